@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Fuzzes the parsers with libFuzzer, on stable Rust. Needs Linux and a C++ compiler.
 #
-#   scripts/fuzz.sh [SECONDS [TARGET...]]     120 seconds on every target, unless they are named
+#   scripts/fuzz.sh [SECONDS [TARGET...]]     240 seconds on every target, unless they are named
 #
 # Targets are declared beside the parsers, with `fuzzed!`. Corpora, logs and any input that crashed
 # stay in target/fuzzing. FUZZ_TARGET=NAME target/fuzzing/fuzz/gpu-doctor FILE replays one input.
@@ -9,7 +9,7 @@ set -euo pipefail
 shopt -s nullglob
 cd "$(dirname "$0")/.."
 
-seconds=${1:-120}
+seconds=${1:-240}
 targets=("${@:2}")
 [ ${#targets[@]} -gt 0 ] || mapfile -t targets < <(grep -rhoP 'fuzzed!\(\s*"\K[^"]+' src | sort -u)
 work=${CARGO_TARGET_DIR:-$PWD/target}/fuzzing
@@ -42,6 +42,7 @@ seed() {
     case $target in
         system) files=(/etc/os-release /etc/group /etc/apt/sources.list.d/* /etc/yum.repos.d/* /proc/mounts) ;;
         loader) files=(/etc/ld.so.cache /usr/lib*/libdl.so.2 /usr/lib/*/libdl.so.2) ;;
+        arguments) grep -oP '^\| `\K[^`]+' docs/reference/facts.md | sed 'p; s/$/ >=12.4, <13/' | lines_to_files "$folder" ;;
         team-file) files=(profiles/*.toml) ;;
         report | fleet) files=(tests/fixtures/*.json) ;;
         explain) files=(checks/errors/*.toml tests/cli/explain/*.log) ;;

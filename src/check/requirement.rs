@@ -311,3 +311,28 @@ impl std::fmt::Display for Wanted {
         }
     }
 }
+
+fuzzed!("arguments", |text: &str| {
+    let snapshot = &crate::fuzz::whole::MACHINE.snapshot;
+    let judged = |goal: Requirement| (goal.verdict(&Reading::at(snapshot, &goal.fact)), goal.goals());
+    Requirement::from_goal(text).map(judged).ok()
+});
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_goal_means_the_same_however_it_is_spaced(gaps in [" {0,2}", " {0,2}", " {0,2}"], floor in 1..30u64, found in 1..30u64) {
+            let [before, between, after] = gaps;
+            let goal = Requirement::from_goal(&format!("{before}toolkit.version{between}>={after}12.{floor}")).unwrap();
+            prop_assert_eq!(&goal.fact, "toolkit.version");
+            prop_assert_eq!(goal.wanted.is_met_by(&format!("12.{found}").into()), found >= floor);
+        }
+    }
+}

@@ -127,10 +127,34 @@ fn steps(path: &str) -> impl Iterator<Item = &str> {
     path.split(['.', '[', ']']).filter(|step| !step.is_empty())
 }
 
+fuzzed!("arguments", |text: &str| {
+    let mut snapshot = Snapshot::clone(&crate::fuzz::whole::MACHINE.snapshot);
+    snapshot.set(text, &Value::from(1).into());
+    (snapshot.get(text).is_some(), snapshot.why_unknown(text).is_some())
+});
+
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::facts::gpu::Gpu;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_path_with_empty_brackets_reaches_every_item(count in 0..12usize, name in ".{0,12}") {
+            let gpus = vec![Gpu { name: Fact::unknown("denied"), ..Gpu::default() }; count];
+            let mut snapshot = Snapshot::new(&Facts { gpus: gpus.into(), ..Facts::default() });
+            snapshot.set("gpus[].name", &Value::from(name.as_str()).into());
+            for index in 0..=count {
+                let path = format!("gpus[{index}].name");
+                prop_assert_eq!(snapshot.text(&path), (index < count).then_some(name.as_str()));
+                prop_assert_eq!(snapshot.why_unknown(&path), None);
+            }
+        }
+    }
 
     #[test]
     fn known_absent_and_unknown_stay_apart() {

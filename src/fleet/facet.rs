@@ -86,3 +86,8 @@ fn collect(snapshot: &Snapshot, fact: &str, words: &mut Vec<String>) {
 fn word(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
+
+fuzzed!("arguments", |text: &str| {
+    let snapshot = &crate::fuzz::whole::MACHINE.snapshot;
+    Facet::all(&[text.to_owned()]).ok().and_then(|facets| Some(facets.last()?.read(snapshot)))
+});

@@ -182,6 +182,8 @@ pub(super) fn lookups() -> Vec<Lookup> {
     ]
 }
 
+fuzzed!("python", |text: &str| Target::parse(text));
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -80,7 +80,10 @@ fn cut(line: &str) -> String {
     line.trim().chars().take(LINE_LENGTH).collect()
 }
 
-fuzzed!("toolchain", |text: &str| fault(&lines(text)).map(cut));
+fuzzed!("toolchain", |text: &str| {
+    let transcript = Transcript { text: text.to_owned(), ending: Err(RunError::Flooded) };
+    (has_mark(&transcript, "right"), fault(&lines(text)).map(cut))
+});
 
 #[cfg(test)]
 mod tests {

@@ -220,6 +220,14 @@ pub(super) fn lookups() -> Vec<Lookup> {
             |tables, (driver,): (Version,)| tables.branch_of(&driver).cloned(),
         ),
         Lookup::new(
+            "last_branch_for_kernel(kernel)",
+            "The newest driver branch in the tables that builds for this kernel.",
+            |tables, (kernel,): (Version,)| {
+                let mut branches = tables.rows::<Branch>().iter();
+                branches.rfind(|branch| tables.builds_for(branch, &kernel)).map(|row| row.branch)
+            },
+        ),
+        Lookup::new(
             "driver_for_kernel(version, kernel)",
             "The later release of a driver's branch that this kernel needs. Absent if none is known.",
             |tables, (driver, kernel): (Version, Version)| {

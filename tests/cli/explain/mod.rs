@@ -168,3 +168,17 @@ fn bad_input_is_refused() {
     assert_says(&doctor().args(["explain", "--from", "/no/report"]).refusal(), &["/no/report"]);
     assert_says(&doctor().args(["explain", "--format", "junit"]).refusal(), &["text or json"]);
 }
+
+#[test]
+fn the_kernels_log_is_read_only_by_someone_who_can() {
+    let advice = |machine: Machine| explain(&machine, "cudaErrorUnknown", &[]);
+    assert_says(&advice(workstation()), &["sudo dmesg | gpu-doctor explain"]);
+    let cluster = workstation()
+        .with("os.cluster", json!({ "scheduler": "slurm", "in_job": true }))
+        .with("user.can_sudo", false);
+    for (machine, phrase) in [(cluster, "administrators"), (Machine::named("container"), "host's kernel log")]
+    {
+        let text = advice(machine);
+        assert!(text.contains(phrase) && !text.contains("sudo"), "{text}");
+    }
+}

@@ -50,6 +50,16 @@ pub struct PlanStep {
     pub optional: bool,
     /// Whether the checks were run on what it predicts.
     pub tested: bool,
+    /// The text and the commands, in the order in which they are meant.
+    #[serde(skip)]
+    parts: Vec<Step>,
+}
+
+impl PlanStep {
+    fn of(parts: Vec<Step>) -> Self {
+        let Advice { text, commands, url } = Advice::from_steps(&parts).unwrap_or_default();
+        Self { text, commands, url, fixes: Vec::new(), then: None, optional: false, tested: false, parts }
+    }
 }
 
 /// The version of each part after the plan.
@@ -125,15 +135,12 @@ impl Plan {
                 Origin::Folder => " from outside that system",
                 Origin::Saved => " on that machine",
             };
-            steps.push(PlanStep {
-                text: format!("Run the doctor again{place}, to confirm what this plan only predicts."),
+            let text = format!("Run the doctor again{place}, to confirm what this plan only predicts.");
+            steps.push(PlanStep::of(vec![Step {
+                text,
                 commands: vec![rerun.to_owned()],
-                url: None,
-                fixes: Vec::new(),
-                then: None,
-                optional: false,
-                tested: false,
-            });
+                ..Step::default()
+            }]));
         }
         let version = |fact| route.end.snapshot.text(fact).map(str::to_owned);
         let target = Target {
@@ -171,15 +178,12 @@ fn steps(route: &Route) -> Vec<PlanStep> {
             // Two steps can share a prerequisite, such as adding a repository.
             let parts: Vec<Step> = remedy.parts.iter().filter(|part| !done.contains(part)).cloned().collect();
             done.extend(remedy.parts.iter().filter(|part| !part.commands.is_empty()));
-            let Advice { text, commands, url } = Advice::from_steps(&parts).unwrap_or_default();
             steps.push(PlanStep {
-                text,
-                commands,
-                url,
                 fixes: fixes.clone(),
                 then: remedy.then(),
                 optional,
                 tested: remedy.is_predictable(),
+                ..PlanStep::of(parts)
             });
         }
     }

@@ -58,7 +58,9 @@ impl Remedy {
 
     /// Orders remedies from the mildest to the most disruptive.
     pub fn disruption(&self) -> impl Ord + use<> {
-        let needs_admin = self.parts.iter().any(|part| part.needs_admin);
+        // What has no command to paste is a download, or a request to an administrator.
+        let is_manual = self.parts.iter().all(|part| part.commands.is_empty());
+        let needs_admin = is_manual || self.parts.iter().any(|part| part.needs_admin);
         (self.then() == Some(Then::Reflash), self.then().is_some(), needs_admin)
     }
 
@@ -88,6 +90,15 @@ mod tests {
     use crate::check::{Judge, Policy, Profile};
     use crate::compat::Tables;
     use crate::report::Observation;
+
+    #[test]
+    fn a_step_that_is_only_words_disrupts_more_than_a_setting() {
+        let remedy = |commands: &[&str]| {
+            let commands = commands.iter().map(ToString::to_string).collect();
+            Remedy { parts: vec![Step { commands, ..Step::default() }], callers: Vec::new() }
+        };
+        assert!(remedy(&[]).disruption() > remedy(&["unset CUDA_HOME"]).disruption());
+    }
 
     #[test]
     fn a_step_that_needs_an_admin_disrupts_more_for_root_too() {

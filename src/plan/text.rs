@@ -1,9 +1,11 @@
 //! A plan for people: numbered steps, then what they lead to and what they leave.
 
+use std::mem::take;
+
 use owo_colors::Style;
 
 use super::{Plan, PlanStep};
-use crate::check::{Outcome, Status, Then};
+use crate::check::{Advice, Outcome, Status, Step, Then};
 use crate::report;
 use crate::report::page::{Page, Screen, status_style};
 use crate::text::listed;
@@ -28,7 +30,7 @@ impl Plan {
         let commands = self.steps.iter().flat_map(|step| &step.commands).chain(report::commands(&self.left));
         page.notice(self.origin.notice(commands));
         for (index, step) in self.steps.iter().enumerate() {
-            print_step(&mut page, index + 1, step);
+            print_step(&mut page, index + 1, step, &self.unverified);
         }
         self.print_outlook(&mut page);
         for (status, heading) in [(Status::Fail, "No step can mend:"), (Status::Warn, "Warnings that stay:")]
@@ -67,25 +69,25 @@ impl Plan {
     }
 }
 
-fn print_step(page: &mut Page, number: usize, step: &PlanStep) {
+fn print_step(page: &mut Page, number: usize, step: &PlanStep, unverified: &[String]) {
     page.gap();
-    page.hanging(
-        &format!("{:<MARGIN$}", format!("{number}.")),
-        Style::new().bold(),
-        &step.text,
-        Style::new(),
-    );
-    step.commands.iter().for_each(|command| page.command(MARGIN + 2, command));
-    if let Some(url) = &step.url {
-        page.paragraph(MARGIN, url, Style::new().dimmed());
-    }
+    print_advice(page, format!("{number}."), &step.parts);
     if !step.fixes.is_empty() {
-        let verb = match (step.tested, step.optional) {
-            (false, _) => "May mend",
-            (true, true) => "Clears a warning:",
-            (true, false) => "Mends",
+        let is_sure = step.tested && !step.fixes.iter().any(|id| unverified.contains(id));
+        let verb = match (step.tested, is_sure, step.optional) {
+            (false, _, _) => "May mend",
+            (true, false, false) => "Should mend",
+            (true, false, true) => "Should clear",
+            (true, true, false) => "Mends",
+            (true, true, true) => "Clears",
         };
-        page.paragraph(MARGIN, &format!("{verb} {}.", listed(&step.fixes, "and")), Style::new().dimmed());
+        let what = match (step.tested && step.optional, step.fixes.len()) {
+            (false, _) => "",
+            (true, 1) => " a warning:",
+            (true, _) => " warnings:",
+        };
+        let text = format!("{verb}{what} {}.", listed(&step.fixes, "and"));
+        page.paragraph(MARGIN, &text, Style::new().dimmed());
     }
     let interruption = match step.then {
         Some(Then::Reboot) => "── reboot ──",
@@ -99,9 +101,23 @@ fn print_finding(page: &mut Page, finding: &Outcome) {
     let (mark, style) = status_style(finding.status);
     let text = format!("{}  [{}]", finding.message, finding.id);
     page.hanging(&format!("{mark:<MARGIN$}"), style, &text, Style::new());
-    if let Some(advice) = &finding.advice {
-        page.paragraph(MARGIN, &advice.text, Style::new());
-        advice.commands.iter().for_each(|command| page.command(MARGIN + 2, command));
-        advice.url.iter().for_each(|url| page.paragraph(MARGIN, url, Style::new().dimmed()));
+    print_advice(page, String::new(), &finding.steps);
+}
+
+/// Each group of commands follows the words that lead up to it, so that none is pasted too early.
+fn print_advice(page: &mut Page, mut number: String, parts: &[Step]) {
+    for group in parts.split_inclusive(|part| !part.commands.is_empty()).filter_map(Advice::from_steps) {
+        if !group.text.is_empty() || !number.is_empty() {
+            page.hanging(
+                &format!("{:<MARGIN$}", take(&mut number)),
+                Style::new().bold(),
+                &group.text,
+                Style::new(),
+            );
+        }
+        group.commands.iter().for_each(|command| page.command(MARGIN + 2, command));
+    }
+    if let Some(url) = Advice::from_steps(parts).and_then(|advice| advice.url) {
+        page.paragraph(MARGIN, &url, Style::new().dimmed());
     }
 }

@@ -113,9 +113,35 @@ fn the_text_numbers_the_steps_and_the_last_keeps_the_profile() {
         "3.  Run",
         "gpu-doctor --profile cuda-dev",
     ];
+    assert_in_order(&text, &marks);
+}
+
+#[track_caller]
+fn assert_in_order(text: &str, marks: &[&str]) {
     let places: Vec<_> =
         marks.iter().map(|mark| text.find(mark).unwrap_or_else(|| panic!("no {mark}: {text}"))).collect();
     assert!(places.is_sorted(), "{text}");
+}
+
+#[test]
+fn in_the_text_each_command_follows_the_words_that_explain_it() {
+    let text = fresh().judge().args(["plan", "--profile", "cuda-dev"]).text();
+    let marks = [
+        "ubuntu-drivers install",
+        "Reboot afterwards",
+        "apt install cuda-toolkit",
+        "first on PATH",
+        "export PATH",
+    ];
+    assert_in_order(&text, &marks);
+}
+
+#[test]
+fn the_text_does_not_promise_what_only_a_new_run_can_tell() {
+    let hung =
+        workstation().with("driver.nvml", json!({ "outcome": "hang", "message": "no answer in 10 s" }));
+    let text = hung.judge().arg("plan").text();
+    assert_in_order(&text, &["dmesg", "Reboot", "Should mend driver.responds", "Only a new run can tell"]);
 }
 
 #[test]

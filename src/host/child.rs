@@ -27,9 +27,14 @@ pub fn run(mut command: Command, timeout: Duration) -> io::Result<(Vec<u8>, Endi
     let (reader, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     isolate(&mut command);
-    let mut child = Child(command.spawn()?);
     #[cfg(unix)]
-    let _group = super::groups::Group::of(&child.0);
+    let (process, group) = super::groups::Group::start(&mut command)?;
+    #[cfg(not(unix))]
+    let process = command.spawn()?;
+    let mut child = Child(process);
+    // The group is killed before its leader is waited for.
+    #[cfg(unix)]
+    let _group = group;
     // The command holds the pipe's writing end, and the reader would never see it close.
     drop(command);
 

@@ -5,24 +5,42 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
+use std::io;
+use std::process::{Child, Command};
 use std::sync::Once;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
 /// A signal handler may take no lock, so this is an array, far longer than a run needs. Zero is free.
 static RUNNING: [AtomicI32; 256] = [const { AtomicI32::new(0) }; 256];
 
+/// The children that may be running and are not yet in [`RUNNING`].
+static STARTING: AtomicUsize = AtomicUsize::new(0);
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+/// How long the end waits for those, since starting a program on a dead mount never returns.
+const PAUSES: usize = 500;
+const PAUSE: Duration = Duration::from_millis(1);
+
 /// The group that a child leads. It is killed when this is dropped.
 pub struct Group(Pid);
 
 impl Group {
-    pub fn of(child: &std::process::Child) -> Self {
+    /// Starts a command that has been told to lead a group.
+    pub fn start(command: &mut Command) -> io::Result<(Child, Self)> {
         static WATCH: Once = Once::new();
         WATCH.call_once(watch_for_the_end);
-        let id = Pid::from_child(child);
-        swap_first(0, id.as_raw_pid());
-        Self(id)
+        STARTING.fetch_add(1, SeqCst);
+        let child =
+            if IS_ENDING.load(SeqCst) { Err(io::ErrorKind::Interrupted.into()) } else { command.spawn() };
+        let started = child.map(|child| {
+            let id = Pid::from_child(&child);
+            swap_first(0, id.as_raw_pid());
+            (child, Self(id))
+        });
+        STARTING.fetch_sub(1, SeqCst);
+        started
     }
 }
 
@@ -51,6 +69,8 @@ fn watch_for_the_end() {
 }
 
 extern "C" fn kill_all() {
+    IS_ENDING.store(true, SeqCst);
+    (0..PAUSES).take_while(|_| STARTING.load(SeqCst) > 0).for_each(|_| std::thread::sleep(PAUSE));
     for id in RUNNING.iter().filter_map(|slot| Pid::from_raw(slot.load(SeqCst))) {
         let _ = kill_process_group(id, Signal::KILL);
     }

@@ -95,12 +95,14 @@ fn is_ignored(signal: Signal) -> bool {
 
 #[test]
 fn a_signal_that_ends_the_doctor_ends_its_children_and_theirs() {
-    for signal in [Signal::INT, Signal::TERM, Signal::HUP].into_iter().filter(|signal| !is_ignored(*signal)) {
+    let signals = [Signal::INT, Signal::TERM, Signal::HUP].into_iter().filter(|signal| !is_ignored(*signal));
+    // After the first wrapper has begun, the others are still being started.
+    for (signal, wrappers_begun) in signals.flat_map(|signal| [(signal, 1), (signal, 2)]) {
         let tree = wrappers("sleep 600");
         let mut command = Command::new(DOCTOR);
         command.env_clear().current_dir("/").env("PATH", tree.path("/bin")).args(["--timeout", "120"]);
         let mut doctor = command.stdout(Stdio::null()).spawn().unwrap();
-        wait_until("two wrappers run", || started(&tree).len() >= 4);
+        wait_until("the wrappers run", || started(&tree).len() >= 2 * wrappers_begun);
         kill_process(Pid::from_child(&doctor), signal).unwrap();
         assert_eq!(doctor.wait().unwrap().signal(), Some(signal.as_raw()));
         assert_all_ended(&tree);

@@ -88,6 +88,7 @@ pack() {
 
 command -v maturin > /dev/null || fail "maturin is missing; run: pip install maturin ziglang"
 for target in "${targets[@]}"; do build "$target"; done
+doctor checks > /dev/null
 write_documents "$stage/documents"
 for target in "${targets[@]}"; do pack "$target"; done
 

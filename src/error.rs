@@ -22,6 +22,11 @@ impl Error {
     }
 }
 
+/// For an embedded file that is read only once a run needs it. The tests read them all.
+pub fn built_in<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| panic!("this build is faulty: {error}"))
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&crate::text::printable(&self.message))?;

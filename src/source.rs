@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
@@ -37,6 +37,12 @@ impl Source {
         dir.map(|dir| Self::all_in(dir, "checks")).unwrap_or_default()
     }
 
+    /// The embedded file `checks/PATH`.
+    pub fn embedded_file(path: &str) -> Result<Self> {
+        let file = CHECKS.get_file(path).map(|file| Self::of(file, "checks"));
+        file.ok_or_else(|| Error::new(format!("checks/{path} is missing from this build")))
+    }
+
     /// The names of the folders in `checks/`.
     pub fn embedded_folders() -> impl Iterator<Item = &'static str> {
         CHECKS.dirs().filter_map(|dir| dir.path().to_str())
@@ -50,16 +56,18 @@ impl Source {
         let mut sources: Vec<Self> = dir
             .files()
             .filter(|file| file.path().extension().is_some_and(|extension| extension == "toml"))
-            .map(|file| Self {
-                name: format!("{prefix}/{}", file.path().display()),
-                text: file
-                    .contents_utf8()
-                    .map_or_else(|| text::decode(file.contents()).into(), Cow::Borrowed),
-                is_quotable: true,
-            })
+            .map(|file| Self::of(file, prefix))
             .collect();
         sources.sort_by(|a, b| a.name.cmp(&b.name));
         sources
+    }
+
+    fn of(file: &'static File, prefix: &str) -> Self {
+        Self {
+            name: format!("{prefix}/{}", file.path().display()),
+            text: file.contents_utf8().map_or_else(|| text::decode(file.contents()).into(), Cow::Borrowed),
+            is_quotable: true,
+        }
     }
 
     /// The file's name without folder and extension.

@@ -8,16 +8,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::compiler::{Compiler, Entries, Text};
-use super::expr::{Expression, Names, Scope, Template, to_json};
+use super::expr::{Definitions, Expression, Scope, Template, to_json};
+use super::later::Later;
 use super::outcome::{Step, Then};
 use crate::error::Result;
 use crate::facts::shape::Shape;
-use crate::source::Source;
 use crate::text;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ActionFile {
+struct ActionFile {
     title: String,
     #[serde(default)]
     params: Entries,
@@ -62,22 +62,17 @@ pub struct FixFile {
     url: Option<Text>,
 }
 
-pub struct Action {
+struct Action {
     name: String,
-    parameters: Vec<String>,
-    /// Compiled while the checks that call it are.
-    body: OnceLock<Body>,
-}
-
-struct Body {
     title: String,
-    locals: Arc<[Expression]>,
+    parameters: Vec<String>,
+    locals: Definitions,
     ways: Vec<Way>,
     effects: Effects,
 }
 
 struct Way {
-    when: Option<Expression>,
+    when: Option<Later<Expression>>,
     first: Vec<Arc<Action>>,
     words: Words,
     then: Option<Then>,
@@ -86,60 +81,72 @@ struct Way {
 
 /// What the user is told.
 struct Words {
-    text: Option<Template>,
-    commands: Vec<Template>,
-    url: Option<Template>,
+    text: Option<Later<Template>>,
+    commands: Vec<Later<Template>>,
+    url: Option<Later<Template>>,
 }
 
 /// What becomes of the facts.
 struct Effects {
-    sets: Vec<(String, Expression)>,
+    sets: Vec<(String, Later<Expression>)>,
     unknown: Vec<String>,
 }
 
 pub struct Fix {
-    when: Option<Expression>,
+    when: Option<Later<Expression>>,
     words: Words,
-    call: Option<(Arc<Action>, Vec<Expression>)>,
+    call: Option<Later<Call>>,
 }
 
-#[derive(Default)]
-pub struct Actions(BTreeMap<String, Arc<Action>>);
+/// An action, with a value for each of its parameters.
+type Call = (Arc<Action>, Vec<Later<Expression>>);
+
+/// The built-in actions by name. Each file is parsed when it is first asked for.
+#[derive(Clone)]
+pub struct Actions(Arc<BTreeMap<String, ActionSource>>);
+
+struct ActionSource {
+    compiler: Compiler,
+    action: OnceLock<Arc<Action>>,
+}
 
 impl Actions {
-    /// Makes the actions' names and parameters known, which is all that a check needs of them.
-    pub fn declare(files: &[(Source, ActionFile)]) -> Self {
-        let declare = |(source, file): &(Source, ActionFile)| {
-            let parameters = file.params.0.iter().map(|(name, _)| name.get_ref().clone()).collect();
-            let name = source.stem().to_owned();
-            (name.clone(), Arc::new(Action { name, parameters, body: OnceLock::new() }))
+    pub fn new(files: impl Iterator<Item = Compiler>) -> Self {
+        let entry = |compiler: Compiler| {
+            (compiler.source.stem().to_owned(), ActionSource { compiler, action: OnceLock::new() })
         };
-        Self(files.iter().map(declare).collect())
+        Self(Arc::new(files.map(entry).collect()))
     }
 
-    pub fn define(&self, files: &[(Source, ActionFile)], names: &Names) -> Result<()> {
-        let mut waiting: Vec<_> = files.iter().collect();
-        let is_defined =
-            |name: &Text| self.0.get(name.get_ref()).is_some_and(|action| action.body.get().is_some());
-        while !waiting.is_empty() {
-            // Those named in `first` go first. In a cycle none is ready, and compiling one says so.
-            let is_ready = |file: &ActionFile| file.way.iter().flat_map(|way| &way.first).all(is_defined);
-            let (source, file) =
-                waiting.remove(waiting.iter().position(|(_, file)| is_ready(file)).unwrap_or(0));
-            let body = self.compile(Compiler { source, names: names.clone() }, file)?;
-            self.0[source.stem()].body.get_or_init(|| body);
+    /// Reads every file, to find a mistake in one that nothing calls.
+    pub fn verify(&self) -> Result<()> {
+        self.0.values().try_for_each(|source| self.read(source, &[]).map(drop))
+    }
+
+    /// `callers` are the actions that have led here through `first`.
+    fn get(&self, name: &Text, compiler: &Compiler, callers: &[&str]) -> Result<Arc<Action>> {
+        match self.0.get(name.get_ref()) {
+            Some(_) if callers.contains(&name.get_ref().as_str()) => {
+                Err(compiler.error(name, "`first` leads into a cycle"))
+            }
+            Some(source) => self.read(source, callers),
+            None => {
+                let hint = text::suggestion(name.get_ref(), self.0.keys());
+                Err(compiler.error(name, &format!("there is no action `{name}`{hint}")))
+            }
         }
-        Ok(())
     }
 
-    fn get(&self, name: &Text, compiler: &Compiler) -> Result<Arc<Action>> {
-        self.0.get(name.get_ref()).cloned().ok_or_else(|| {
-            let hint = text::suggestion(name.get_ref(), self.0.keys());
-            compiler.error(name, &format!("there is no action `{name}`{hint}"))
-        })
+    fn read(&self, source: &ActionSource, callers: &[&str]) -> Result<Arc<Action>> {
+        if let Some(action) = source.action.get() {
+            return Ok(Arc::clone(action));
+        }
+        let action = self.compile(source.compiler.clone(), callers)?;
+        Ok(Arc::clone(source.action.get_or_init(|| Arc::new(action))))
     }
 
-    fn compile(&self, mut compiler: Compiler, file: &ActionFile) -> Result<Body> {
+    fn compile(&self, mut compiler: Compiler, callers: &[&str]) -> Result<Action> {
+        let file: ActionFile = compiler.source.parse()?;
         for (name, kind) in &file.params.0 {
             let shape = match kind.get_ref().as_str() {
                 "text" => Shape::Text,
@@ -149,11 +156,11 @@ impl Actions {
                 "flag" => Shape::Flag,
                 fact => Shape::of_facts().at(fact).map_err(|message| compiler.error(kind, &message))?.clone(),
             };
-            compiler.names.add_argument(name.get_ref(), shape);
+            compiler.names.add_argument(name.get_ref(), Later::ready(shape));
         }
         let locals = compiler.locals(&file.locals)?;
-        let prerequisite = |name: &Text| match self.get(name, &compiler)? {
-            action if action.body.get().is_none() => Err(compiler.error(name, "`first` leads into a cycle")),
+        let callers = [callers, &[compiler.source.stem()]].concat();
+        let prerequisite = |name: &Text| match self.get(name, &compiler, &callers)? {
             action if action.parameters.is_empty() => Ok(action),
             _ => Err(compiler.error(name, "an action in `first` cannot have parameters")),
         };
@@ -166,7 +173,9 @@ impl Actions {
                 effects: Effects::compile(&compiler, &way.sets, &way.unknown)?,
             })
         };
-        Ok(Body {
+        Ok(Action {
+            name: compiler.source.stem().to_owned(),
+            parameters: file.params.0.iter().map(|(name, _)| name.get_ref().clone()).collect(),
             ways: file.way.iter().map(way).collect::<Result<_>>()?,
             effects: Effects::compile(&compiler, &file.sets, &file.unknown)?,
             title: file.title.clone(),
@@ -177,9 +186,8 @@ impl Actions {
 
 impl Action {
     fn add_steps(&self, caller: &Scope, arguments: Vec<Value>, steps: &mut Vec<Step>) {
-        let Some(body) = self.body.get() else { return };
-        let scope = caller.call(&body.locals, arguments);
-        let Some(way) = body.ways.iter().find(|way| way.when.as_ref().is_none_or(|when| when.holds(&scope)))
+        let scope = caller.call(&self.locals, arguments);
+        let Some(way) = self.ways.iter().find(|way| way.when.as_ref().is_none_or(|when| when.holds(&scope)))
         else {
             return;
         };
@@ -188,9 +196,9 @@ impl Action {
         }
         let mut step = Step { action: Some(self.name.clone()), then: way.then, ..way.words.render(&scope) };
         if step.text.is_empty() && !step.commands.is_empty() {
-            step.text = format!("{}.", body.title);
+            step.text = format!("{}.", self.title);
         }
-        body.effects.add_to(&mut step, &scope);
+        self.effects.add_to(&mut step, &scope);
         way.effects.add_to(&mut step, &scope);
         steps.push(step);
     }
@@ -228,10 +236,7 @@ impl Words {
 
 impl Effects {
     fn compile(compiler: &Compiler, sets: &Entries, unknown: &[Text]) -> Result<Self> {
-        let fact = |path: &Text| match Shape::of_facts().at(path.get_ref()) {
-            Ok(_) => Ok(path.get_ref().clone()),
-            Err(message) => Err(compiler.error(path, &message)),
-        };
+        let fact = |path: &Text| compiler.fact(path);
         Ok(Self {
             sets: sets
                 .0
@@ -255,24 +260,20 @@ impl Effects {
 
 impl Fix {
     pub fn compile(compiler: &Compiler, file: &FixFile, actions: &Actions) -> Result<Self> {
+        let call = |name: &Text| {
+            let (own, name, with, actions) =
+                (compiler.clone(), name.clone(), file.with.clone(), actions.clone());
+            compiler.timing.run(move || Self::compile_call(&own, &name, &with, &actions))
+        };
         Ok(Self {
             when: compiler.optional(file.when.as_ref())?,
             words: Words::compile(compiler, file.text.as_ref(), &file.commands, file.url.as_ref())?,
-            call: file
-                .action
-                .as_ref()
-                .map(|name| Self::compile_call(compiler, name, &file.with, actions))
-                .transpose()?,
+            call: file.action.as_ref().map(call).transpose()?,
         })
     }
 
-    fn compile_call(
-        compiler: &Compiler,
-        name: &Text,
-        with: &Entries,
-        actions: &Actions,
-    ) -> Result<(Arc<Action>, Vec<Expression>)> {
-        let action = actions.get(name, compiler)?;
+    fn compile_call(compiler: &Compiler, name: &Text, with: &Entries, actions: &Actions) -> Result<Call> {
+        let action = actions.get(name, compiler, &[])?;
         if let Some((stray, _)) =
             with.0.iter().find(|(given, _)| !action.parameters.contains(given.get_ref()))
         {
@@ -295,7 +296,7 @@ impl Fix {
         let mut steps = Vec::new();
         for fix in fixes.iter().filter(|fix| fix.when.as_ref().is_none_or(|when| when.holds(scope))) {
             steps.push(fix.words.render(scope));
-            if let Some((action, arguments)) = &fix.call {
+            if let Some((action, arguments)) = fix.call.as_deref() {
                 let known = |argument: &Expression| {
                     Some(argument.evaluate(scope)).filter(|result| result.gap.is_none())
                 };

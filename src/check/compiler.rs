@@ -7,8 +7,10 @@ use serde::de::{MapAccess, SeqAccess, Visitor, value};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use super::expr::{Expression, Mistake, Names, Template};
+use super::expr::{Definitions, Expression, Mistake, Names, Template};
+use super::later::{Later, Timing};
 use crate::error::{Error, Result};
+use crate::facts::shape::Shape;
 use crate::source::Source;
 
 /// The most names in one `[let]`. Each can call on those before it, so this bounds the stack.
@@ -17,36 +19,53 @@ const LET_LIMIT: usize = 64;
 pub type Text = Spanned<String>;
 
 #[derive(Clone)]
-pub struct Compiler<'a> {
-    pub source: &'a Source,
-    pub names: Names<'a>,
+pub struct Compiler {
+    pub source: Arc<Source>,
+    pub names: Names,
+    pub timing: Timing,
 }
 
-impl Compiler<'_> {
-    pub fn expression(&self, text: &Text) -> Result<Expression> {
-        Expression::new(text.get_ref(), &self.names).map_err(|mistake| self.locate(text.span(), &mistake))
+impl Compiler {
+    pub fn expression(&self, text: &Text) -> Result<Later<Expression>> {
+        self.compile(text, Expression::new)
     }
 
-    pub fn optional(&self, text: Option<&Text>) -> Result<Option<Expression>> {
+    pub fn optional(&self, text: Option<&Text>) -> Result<Option<Later<Expression>>> {
         text.map(|text| self.expression(text)).transpose()
     }
 
-    pub fn message(&self, text: &Text) -> Result<Template> {
-        Template::message(text.get_ref(), &self.names).map_err(|mistake| self.locate(text.span(), &mistake))
+    pub fn message(&self, text: &Text) -> Result<Later<Template>> {
+        self.compile(text, Template::message)
     }
 
-    pub fn command(&self, text: &Text) -> Result<Template> {
-        Template::command(text.get_ref(), &self.names).map_err(|mistake| self.locate(text.span(), &mistake))
+    pub fn command(&self, text: &Text) -> Result<Later<Template>> {
+        self.compile(text, Template::command)
+    }
+
+    /// The path of a fact, such as `driver.version`.
+    pub fn fact(&self, path: &Text) -> Result<String> {
+        if self.timing == Timing::AtLoad {
+            Shape::of_facts().at(path.get_ref()).map_err(|message| self.error(path, &message))?;
+        }
+        Ok(path.get_ref().clone())
+    }
+
+    /// The shape of an item of this list, which is written as `text`.
+    pub fn item_shape(&self, list: &Later<Expression>, text: &Text) -> Result<Later<Shape>> {
+        let (source, list, span) = (Arc::clone(&self.source), list.clone(), text.span());
+        self.timing.run(move || {
+            list.shape.item().cloned().ok_or_else(|| source.error(span, "`for_each` needs a list"))
+        })
     }
 
     /// Compiles a `[let]` table, and makes its names known to what is compiled after it.
-    pub fn locals(&mut self, definitions: &Entries) -> Result<Arc<[Expression]>> {
+    pub fn locals(&mut self, definitions: &Entries) -> Result<Definitions> {
         if let Some((name, _)) = definitions.0.get(LET_LIMIT) {
             return Err(self.error(name, &format!("[let] has more than the limit of {LET_LIMIT} names")));
         }
         let compile = |(name, text): &(Text, Text)| {
             let expression = self.expression(text)?;
-            self.names.add_local(name.get_ref(), expression.shape.clone());
+            self.names.add_local(name.get_ref(), &expression);
             Ok(expression)
         };
         definitions.0.iter().map(compile).collect()
@@ -54,6 +73,17 @@ impl Compiler<'_> {
 
     pub fn error<T>(&self, at: &Spanned<T>, message: &str) -> Error {
         self.source.error(at.span(), message)
+    }
+
+    fn compile<T: Send + 'static>(
+        &self,
+        text: &Text,
+        compile: fn(&str, &Names) -> std::result::Result<T, Mistake>,
+    ) -> Result<Later<T>> {
+        let (this, text) = (self.clone(), text.clone());
+        self.timing.run(move || {
+            compile(text.get_ref(), &this.names).map_err(|mistake| this.locate(text.span(), &mistake))
+        })
     }
 
     fn locate(&self, span: Range<usize>, mistake: &Mistake) -> Error {
@@ -71,7 +101,7 @@ impl Compiler<'_> {
 }
 
 /// A table of text, in the order in which it was written.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Entries(pub Vec<(Text, Text)>);
 
 impl<'de> Deserialize<'de> for Entries {

@@ -1,20 +1,28 @@
 //! A condition and advice that belong to no check, in the language of checks.
 
+use std::sync::Arc;
+
 use super::action::{Fix, FixFile};
 use super::compiler::Text;
 use super::expr::{Expression, Scope};
+use super::later::Later;
 use super::outcome::Step;
 use super::policy::Policy;
 use crate::error::Result;
 use crate::source::Source;
 
 pub struct Counsel {
-    condition: Option<Expression>,
+    condition: Option<Later<Expression>>,
     fixes: Vec<Fix>,
 }
 
 impl Policy {
-    pub fn counsel(&self, source: &Source, condition: Option<&Text>, fixes: &[FixFile]) -> Result<Counsel> {
+    pub fn counsel(
+        &self,
+        source: &Arc<Source>,
+        condition: Option<&Text>,
+        fixes: &[FixFile],
+    ) -> Result<Counsel> {
         let compiler = self.catalog.compiler(source);
         let compile = |fix| Fix::compile(&compiler, fix, &self.catalog.actions);
         Ok(Counsel {

@@ -9,7 +9,8 @@ use serde::Deserialize;
 
 use super::action::{Actions, Fix, FixFile};
 use super::compiler::{Compiler, Entries, OneOrMore, Text};
-use super::expr::{Expression, Gap, Scope, Template};
+use super::expr::{Definitions, Expression, Gap, Scope, Template};
+use super::later::Later;
 use super::outcome::{Outcome, Status};
 use crate::error::Result;
 use crate::facts::Snapshot;
@@ -102,20 +103,20 @@ pub struct Check {
     pub title: String,
     pub why: Option<String>,
     pub reference: Option<String>,
-    pub locals: Arc<[Expression]>,
+    pub locals: Definitions,
     systems: Option<Vec<System>>,
-    applies: Option<Expression>,
-    for_each: Option<Expression>,
-    subject: Option<Template>,
-    pass: Option<Template>,
+    applies: Option<Later<Expression>>,
+    for_each: Option<Later<Expression>>,
+    subject: Option<Later<Template>>,
+    pass: Option<Later<Template>>,
     findings: Vec<Finding>,
 }
 
 struct Finding {
-    when: Expression,
+    when: Later<Expression>,
     status: Status,
-    sure: Option<Expression>,
-    message: Template,
+    sure: Option<Later<Expression>>,
+    message: Later<Template>,
     fixes: Vec<Fix>,
 }
 
@@ -127,10 +128,8 @@ impl Check {
         let mut compiler = outer.clone();
         let for_each = outer.optional(file.for_each.as_ref())?;
         if let Some((list, text)) = for_each.as_ref().zip(file.for_each.as_ref()) {
-            let shape = list.shape.item().ok_or_else(|| outer.error(text, "`for_each` needs a list"))?;
-            compiler
-                .names
-                .add_argument(file.item.as_deref().unwrap_or(item_name(text.get_ref())), shape.clone());
+            let name = file.item.as_deref().unwrap_or(item_name(text.get_ref()));
+            compiler.names.add_argument(name, outer.item_shape(list, text)?);
         }
         let locals = compiler.locals(&file.locals)?;
         let finding = |finding: &FindingFile| {
@@ -164,6 +163,18 @@ impl Check {
 
     pub fn is_for(&self, system: System) -> bool {
         self.systems.as_ref().is_none_or(|systems| systems.contains(&system))
+    }
+
+    /// What decides whether it applies, which every run evaluates.
+    pub fn preconditions(&self) -> impl Iterator<Item = &Later<Expression>> {
+        self.applies.iter().chain(&self.for_each)
+    }
+
+    /// Compiles what a verdict of "pass" needs.
+    pub fn prepare(&self) {
+        let conditions = self.findings.iter().map(|finding| &finding.when);
+        conditions.chain(&*self.locals).for_each(|expression| expression.prepare());
+        self.subject.iter().chain(&self.pass).for_each(|template| template.prepare());
     }
 
     /// Each item to judge, with its subject and scope. Empty when the check does not apply.

@@ -200,7 +200,7 @@ impl<'a> Hearing<'a> {
                 }
                 _ if is_excused => vec![skipped(&ids[index], NO_GPU)],
                 Rule::Check(check) => self.check(check, treatment, &blockers),
-                Rule::Requirement(requirement, when) => self.requirement(requirement, when.as_ref(), binds),
+                Rule::Requirement(requirement, when) => self.requirement(requirement, when.as_deref(), binds),
             };
             for outcome in &mut outcomes {
                 if outcome.status > Status::Pass && !explainers.is_empty() {

@@ -79,8 +79,8 @@ impl Policy {
                 .catalog
                 .terms_written
                 .iter()
-                .zip(&self.catalog.term_names)
-                .map(|(text, (name, shape))| info(name, shape, &fold(text)))
+                .zip(&*self.catalog.terms)
+                .map(|((name, text), term)| info(name, &term.shape, &fold(text)))
                 .collect(),
         }
     }

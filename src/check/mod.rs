@@ -8,6 +8,7 @@ mod counsel;
 mod definition;
 mod expr;
 mod judge;
+mod later;
 mod listing;
 mod order;
 mod outcome;

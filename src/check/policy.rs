@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::catalog::Catalog;
 use super::definition::Check;
 use super::expr::Expression;
+use super::later::{Later, Timing};
 use super::order::{Graph, Ids, Links};
 use super::outcome::Status;
 use super::profile::{Layer, Profile, Severity, WaiverFile, WithoutGpu};
@@ -22,7 +23,7 @@ const REASON_LIMIT: usize = 1000;
 
 pub enum Rule {
     Check(Box<Check>),
-    Requirement(Box<Requirement>, Option<Expression>),
+    Requirement(Box<Requirement>, Option<Later<Expression>>),
 }
 
 /// What the profile says of one check.
@@ -36,7 +37,7 @@ pub struct Treatment {
     /// Left out by `--only` or `--skip`.
     pub hidden: bool,
     /// The most that a finding may be while a condition holds.
-    pub caps: Vec<(Option<Arc<Expression>>, Status)>,
+    pub caps: Vec<(Option<Later<Expression>>, Status)>,
     /// The reason and the last day of the waiver that lasts longest.
     pub waiver: Option<Arc<(String, Option<String>)>>,
 }
@@ -53,8 +54,16 @@ pub struct Policy {
 
 impl Policy {
     /// `goals` are further requirements, which add to the profile's.
-    pub fn new(mut profile: Profile, goals: Vec<Requirement>) -> Result<Self> {
-        let mut catalog = Catalog::load()?;
+    pub fn new(profile: Profile, goals: Vec<Requirement>) -> Result<Self> {
+        Self::over(Catalog::load(Timing::BUILT_IN)?, profile, goals)
+    }
+
+    /// Compiles all of the built-in checks, to find a mistake in a part that no run has needed yet.
+    pub fn verify_built_in() -> Result<()> {
+        Catalog::load(Timing::AtLoad).map(drop)
+    }
+
+    fn over(mut catalog: Catalog, mut profile: Profile, goals: Vec<Requirement>) -> Result<Self> {
         let mut checks = std::mem::take(&mut catalog.checks);
         let built_in = checks.len();
         checks.extend(team_checks(&catalog, &mut profile)?);
@@ -76,6 +85,20 @@ impl Policy {
             Self { catalog, rules, treatments, ids, graph, without_gpu, profiles: profile.names() };
         profile.layers.iter().try_for_each(|layer| policy.apply(layer))?;
         Ok(policy)
+    }
+
+    /// Compiles what every run evaluates, for as long as there is nothing else to do.
+    pub fn prepare_preconditions(&self, is_idle: impl Fn() -> bool) {
+        let preconditions = self.own_checks().flat_map(Check::preconditions);
+        preconditions.take_while(|_| is_idle()).for_each(|condition| condition.prepare());
+        let summaries = self.catalog.areas.iter().filter_map(|area| area.summary.as_ref());
+        summaries.take_while(|_| is_idle()).for_each(|summary| summary.prepare());
+    }
+
+    /// The same for what a machine with a GPU needs beyond that.
+    pub fn prepare_verdicts(&self, is_idle: impl Fn() -> bool) {
+        self.catalog.terms.iter().take_while(|_| is_idle()).for_each(|term| term.prepare());
+        self.own_checks().take_while(|_| is_idle()).for_each(Check::prepare);
     }
 
     /// Leaves out what `--skip` names and, if `only` names any, all else.
@@ -121,6 +144,14 @@ impl Policy {
         Ok(self.ids.matching(pattern)?.into_iter().map(|index| self.ids.all()[index].as_str()).collect())
     }
 
+    /// The rules that are not requirements.
+    fn own_checks(&self) -> impl Iterator<Item = &Check> {
+        self.rules.iter().filter_map(|rule| match rule {
+            Rule::Check(check) => Some(&**check),
+            Rule::Requirement(..) => None,
+        })
+    }
+
     fn apply(&mut self, layer: &Layer) -> Result<()> {
         let (ids, treatments) = (&self.ids, &mut self.treatments);
         let compiler = self.catalog.compiler(&layer.source);
@@ -137,7 +168,7 @@ impl Policy {
             }
         }
         for cap in &layer.file.cap {
-            let when = compiler.optional(cap.when.as_ref())?.map(Arc::new);
+            let when = compiler.optional(cap.when.as_ref())?;
             for pattern in &cap.checks {
                 for index in matching(pattern)? {
                     if treatments[index].caps.len() == CAP_LIMIT {
@@ -235,6 +266,34 @@ fn last_day(source: &Source, waiver: &WaiverFile) -> Result<Option<String>> {
         Some(day) => Ok(Some(day.to_string())),
         None => {
             Err(source.error(until.span(), "`until` must be a date with the year first, such as 2027-03-01"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::Judge;
+    use crate::facts::{Fact, Snapshot};
+    use crate::fuzz::whole::{MACHINE, TABLES, TODAY};
+
+    #[test]
+    fn checks_that_are_compiled_at_first_use_give_the_same_results() {
+        let judged = |timing, prepares, snapshot: &Arc<Snapshot>| {
+            let profile = Profile::choose(Some("cuda-dev"), &[]).unwrap();
+            let policy = Policy::over(Catalog::load(timing).unwrap(), profile, Vec::new()).unwrap();
+            policy.prepare_preconditions(|| prepares);
+            policy.prepare_verdicts(|| prepares);
+            format!("{:?}", Judge { policy: &policy, tables: &TABLES, today: TODAY }.judge(snapshot))
+        };
+        let mut broken = Snapshot::clone(&MACHINE.snapshot);
+        broken.set("toolkit", &Fact::Absent);
+        broken.set("toolkits", &Fact::Absent);
+        for (snapshot, has_advice) in [(MACHINE.snapshot.clone(), false), (Arc::new(broken), true)] {
+            let expected = judged(Timing::AtLoad, false, &snapshot);
+            assert_eq!(expected.contains("action: Some"), has_advice);
+            assert_eq!(judged(Timing::AtFirstUse, false, &snapshot), expected);
+            assert_eq!(judged(Timing::AtFirstUse, true, &snapshot), expected);
         }
     }
 }

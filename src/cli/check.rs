@@ -44,6 +44,8 @@ pub fn run(options: &Options) -> Result<Ending> {
             )
         }
     })?;
+    // The process is about to end, which frees these faster.
+    std::mem::forget((session, report));
     Ok(if failed.is_empty() { Ending::Fine } else { Ending::Failure })
 }
 

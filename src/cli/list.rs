@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Ending;
 use super::args::Options;
 use super::session::Session;
-use crate::check::{CheckInfo, NameInfo, Profile, Vocabulary};
+use crate::check::{CheckInfo, NameInfo, Policy, Profile, Vocabulary};
 use crate::error::{Error, Result};
 use crate::facts::Snapshot;
 use crate::report::{self, page::Page};
@@ -35,6 +35,7 @@ struct FactsListing<'a> {
 pub fn checks(options: &Options, arguments: &ChecksArguments) -> Result<Ending> {
     let Session { policy, tables, .. } = Session::new(options)?;
     tables.verify()?;
+    Policy::verify_built_in()?;
     let mut checks = policy.checks();
     if let Some(pattern) = &arguments.id {
         let ids = policy.ids_matching(pattern).map_err(Error::new)?;

@@ -12,6 +12,7 @@ use crate::compat::Tables;
 use crate::error::{Error, Result};
 use crate::explain::Explanation;
 use crate::facts::Snapshot;
+use crate::facts::shape::Shape;
 use crate::host::{Host, input};
 use crate::probe::{self, Identity, KnownError, Probe, Progress, Trials};
 use crate::report::{Mode, Observation, Origin};
@@ -50,6 +51,8 @@ impl Session {
     }
 
     fn look(options: &Options, profile: Profile, goals: Vec<Requirement>) -> Result<(Self, Observation)> {
+        // The facts' types are slow to work out. Without this thread, their first reader does it.
+        let _ = thread::Builder::new().spawn(Shape::of_facts);
         let tables = Arc::new(Tables::load(options.tables.as_deref())?);
         if let Some(path) = &options.from {
             return Ok((Self::with(options, tables, profile, goals)?, Observation::open(path)?));
@@ -67,6 +70,9 @@ impl Session {
             // The checks load while the probes wait for the driver.
             (start(None)?, load()?)
         };
+        session.policy.prepare_preconditions(|| !progress.running().is_empty());
+        session.policy.prepare_verdicts(|| progress.awaits_driver());
+        tables.prepare(|| progress.awaits_driver());
         let observation = terminal::wait_showing(&observation, &progress, options);
         Ok((
             session,
@@ -137,11 +143,15 @@ fn start_probes(
         progress.clone(),
     );
     let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
+    let observe = move || {
         let generated_at = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
         let snapshot = Arc::new(Snapshot::new(&probe.collect()));
-        sender.send(Observation { generated_at, mode, origin, host: Identity::read(&host), snapshot }).is_ok()
-    });
+        let _ =
+            sender.send(Observation { generated_at, mode, origin, host: Identity::read(&host), snapshot });
+    };
+    if thread::Builder::new().spawn(observe.clone()).is_err() {
+        observe();
+    }
     Ok(receiver)
 }
 

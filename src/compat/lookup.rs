@@ -1,5 +1,7 @@
 //! The functions through which checks read the tables.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,7 +16,7 @@ pub struct Lookup {
     /// As a check writes it: `cuda_release(version)`.
     pub signature: &'static str,
     pub description: &'static str,
-    pub result: Shape,
+    pub result: LazyLock<Shape>,
     call: Box<Call>,
 }
 
@@ -34,7 +36,7 @@ impl Lookup {
                 Err(error) => Err(error),
             }
         };
-        Self { signature, description, result: Shape::of::<Output>(), call: Box::new(call) }
+        Self { signature, description, result: LazyLock::new(Shape::of::<Output>), call: Box::new(call) }
     }
 
     pub fn name(&self) -> &'static str {

@@ -74,7 +74,13 @@ impl DriverNames {
             patterns.iter().filter_map(|pattern| Pattern::new(pattern).ok()).collect()
         };
         let (names, except) = (compile(&self.names), compile(&self.except));
-        let is_in = |patterns: &[Pattern], name: &str| patterns.iter().any(|pattern| pattern.matches(name));
+        // Comparing the fixed start first saves most of the time, with thousands of packages.
+        let matches = |pattern: &Pattern, name: &str| {
+            let mut start =
+                pattern.as_str().bytes().take_while(|byte| !b"*?[".contains(byte)).zip(name.bytes());
+            start.all(|(a, b)| a == b) && pattern.matches(name)
+        };
+        let is_in = |patterns: &[Pattern], name: &str| patterns.iter().any(|pattern| matches(pattern, name));
         packages.filter(|name| is_in(&names, name) && !is_in(&except, name)).map(str::to_owned).collect()
     }
 }

@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, built_in};
 use crate::host::input;
 use crate::source::Source;
 use crate::text;
@@ -86,6 +86,12 @@ struct Table {
     rows: OnceLock<Rows>,
 }
 
+impl Table {
+    fn rows(&self) -> &Rows {
+        self.rows.get_or_init(|| built_in((self.parse)(&self.sources)))
+    }
+}
+
 /// Collects the tables that each subject declares.
 pub struct Loader {
     sources: Vec<Source>,
@@ -122,9 +128,12 @@ impl Tables {
     /// A table's rows, sorted by their key.
     pub fn rows<R: Row>(&self) -> &[R] {
         let table = self.tables.get(R::TABLE).expect("every row type is declared to the loader");
-        let parse =
-            || (table.parse)(&table.sources).unwrap_or_else(|error| panic!("this build is faulty: {error}"));
-        table.rows.get_or_init(parse).downcast_ref::<Vec<R>>().expect("a table has one row type")
+        table.rows().downcast_ref::<Vec<R>>().expect("a table has one row type")
+    }
+
+    /// Parses tables ahead of their use, for as long as there is nothing else to do.
+    pub fn prepare(&self, is_idle: impl Fn() -> bool) {
+        self.tables.values().take_while(|_| is_idle()).for_each(|table| _ = table.rows());
     }
 
     /// Parses every table, to find a mistake in one that no run has needed yet.

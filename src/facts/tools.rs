@@ -8,6 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::Fact;
+use crate::error::built_in;
 use crate::source::Source;
 use crate::version::Version;
 
@@ -21,8 +22,8 @@ pub static KNOWN: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     struct File {
         row: Vec<Tool>,
     }
-    let source = Source::embedded("tables").into_iter().find(|source| source.stem() == TABLE);
-    source.expect("the table is embedded").parse::<File>().expect("every run reads this table").row
+    built_in(Source::embedded_file(&format!("tables/{TABLE}.toml")).and_then(|source| source.parse::<File>()))
+        .row
 });
 
 /// A row of `checks/tables/tools.toml`, which explains the columns.

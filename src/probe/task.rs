@@ -1,5 +1,6 @@
 //! Running probes side by side, each under a deadline.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
@@ -13,16 +14,31 @@ const MARGIN: Duration = Duration::from_secs(2);
 
 /// What the probes are busy with, for the terminal to show.
 #[derive(Clone, Default)]
-pub struct Progress(Arc<Mutex<Vec<&'static str>>>);
+pub struct Progress {
+    activities: Arc<Mutex<Vec<&'static str>>>,
+    in_driver: Arc<AtomicBool>,
+}
 
 impl Progress {
     pub fn running(&self) -> Vec<&'static str> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.activities.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Whether a call into the driver is under way, which takes long and needs little of the processor.
+    pub fn awaits_driver(&self) -> bool {
+        self.in_driver.load(Relaxed)
+    }
+
+    pub fn awaiting_driver<T>(&self, call: impl FnOnce() -> T) -> T {
+        self.in_driver.store(true, Relaxed);
+        let answer = call();
+        self.in_driver.store(false, Relaxed);
+        answer
     }
 
     /// Shows `activity` while `work` runs.
     pub fn during<T>(&self, activity: &'static str, work: impl FnOnce() -> T) -> T {
-        let running = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let running = || self.activities.lock().unwrap_or_else(PoisonError::into_inner);
         running().push(activity);
         let result = work();
         running().retain(|other| *other != activity);

@@ -64,7 +64,7 @@ pub(super) fn field_shape(parent: &Shape, name: &str, owner: &str) -> Result<Sha
 
 struct Lowering<'a> {
     source: &'a str,
-    names: &'a Names<'a>,
+    names: &'a Names,
     loop_items: Vec<(String, Shape)>,
     depth: usize,
 }
@@ -297,7 +297,7 @@ impl Lowering<'_> {
             return Err(Mistake::new(name, format!("this function is called as `{}`", lookup.signature)));
         }
         let codes: Vec<&str> = arguments.iter().map(|(_, value)| value.code.as_str()).collect();
-        Ok(Lowered::new(format!("_{name}({})", codes.join(", ")), lookup.result.clone()))
+        Ok(Lowered::new(format!("_{name}({})", codes.join(", ")), Shape::clone(&lookup.result)))
     }
 
     fn arguments<'s>(&mut self, arguments: &[CallArg<'s>]) -> Result<Vec<(Option<&'s str>, Lowered)>> {

@@ -17,7 +17,7 @@ use minijinja::Value;
 
 pub use names::Names;
 pub use runtime::{LOOKUPS, MISSING};
-pub use scope::{Machine, Scope};
+pub use scope::{Definitions, Machine, Scope};
 pub use trace::{Gap, Traced, field_read, watching};
 pub use value::to_json;
 
@@ -54,11 +54,17 @@ impl Expression {
     }
 
     pub fn evaluate(&self, scope: &Scope) -> Traced<Value> {
+        trace::record(|| self.compiled()?.eval(scope.as_value()).map_err(runtime::describe))
+    }
+
+    /// Does what the first evaluation would have to do first.
+    pub fn prepare(&self) {
+        let _ = self.compiled();
+    }
+
+    fn compiled(&self) -> Result<&minijinja::Expression<'static, 'static>, &String> {
         let compile = || runtime::ENVIRONMENT.compile_expression_owned(self.guarded.clone());
-        trace::record(|| match self.compiled.get_or_init(|| compile().map_err(runtime::describe)) {
-            Ok(compiled) => compiled.eval(scope.as_value()).map_err(runtime::describe),
-            Err(error) => Err(error.clone()),
-        })
+        self.compiled.get_or_init(|| compile().map_err(runtime::describe)).as_ref()
     }
 
     /// True only when it is known to hold.
@@ -90,12 +96,18 @@ impl Template {
     }
 
     pub fn render(&self, scope: &Scope) -> Traced<String> {
+        trace::record(|| self.compiled()?.render(scope.as_value()).map_err(runtime::describe))
+    }
+
+    /// Does what the first rendering would have to do first.
+    pub fn prepare(&self) {
+        let _ = self.compiled();
+    }
+
+    fn compiled(&self) -> Result<&minijinja::Template<'static, 'static>, &String> {
         // A compiled template borrows its text, and checks live as long as the process.
         let compile = || runtime::ENVIRONMENT.template_from_str(self.guarded.clone().leak());
-        trace::record(|| match self.compiled.get_or_init(|| compile().map_err(runtime::describe)) {
-            Ok(compiled) => compiled.render(scope.as_value()).map_err(runtime::describe),
-            Err(error) => Err(error.clone()),
-        })
+        self.compiled.get_or_init(|| compile().map_err(runtime::describe)).as_ref()
     }
 
     /// The text with its white space folded. If it cannot be rendered, it says why.

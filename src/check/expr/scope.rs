@@ -8,9 +8,13 @@ use minijinja::value::Object;
 
 use super::names::{ADVISED, ARGUMENT, LOCAL, TERM};
 use super::{Expression, Traced, trace, value};
+use crate::check::later::Later;
 use crate::compat::Tables;
 use crate::compat::chooser::Advised;
 use crate::facts::Snapshot;
+
+/// The terms, or the names of one `[let]`, in the order in which they were written.
+pub type Definitions = Arc<[Later<Expression>]>;
 
 type Choose = dyn Fn() -> Advised + Send + Sync;
 
@@ -30,7 +34,7 @@ impl Machine {
     pub fn new(
         snapshot: &Snapshot,
         tables: Arc<Tables>,
-        terms: &Arc<[Expression]>,
+        terms: &Definitions,
         today: &str,
         profiles: &[String],
         choose: Box<Choose>,
@@ -55,12 +59,12 @@ impl Machine {
 }
 
 struct Memo {
-    expressions: Arc<[Expression]>,
+    expressions: Definitions,
     values: Vec<OnceLock<Traced<Value>>>,
 }
 
 impl Memo {
-    fn new(expressions: &Arc<[Expression]>) -> Self {
+    fn new(expressions: &Definitions) -> Self {
         Self {
             expressions: Arc::clone(expressions),
             values: expressions.iter().map(|_| OnceLock::new()).collect(),
@@ -94,12 +98,7 @@ impl Scope {
         }
     }
 
-    pub fn new(
-        machine: &Arc<Machine>,
-        locals: &Arc<[Expression]>,
-        arguments: Vec<Value>,
-        demanded: bool,
-    ) -> Self {
+    pub fn new(machine: &Arc<Machine>, locals: &Definitions, arguments: Vec<Value>, demanded: bool) -> Self {
         Self(Arc::new(Bindings {
             machine: Arc::clone(machine),
             arguments,
@@ -109,7 +108,7 @@ impl Scope {
     }
 
     /// The scope of an action that this one's check or action calls.
-    pub fn call(&self, locals: &Arc<[Expression]>, arguments: Vec<Value>) -> Self {
+    pub fn call(&self, locals: &Definitions, arguments: Vec<Value>) -> Self {
         Self::new(&self.0.machine, locals, arguments, self.0.demanded)
     }
 

@@ -46,7 +46,7 @@ impl Calls {
         if probe.wants_slow(&["driver.cuda_init"]) {
             stages.push(Stage::CudaInit);
         }
-        let answers = host.ask_driver(&stages, timeout(host));
+        let answers = probe.progress.awaiting_driver(|| host.ask_driver(&stages, timeout(host)));
         let mut calls = Self {
             is_live,
             cuda_version: answers.of(&Stage::CudaVersion),

@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::gpus::{self, Gpu};
-use super::{Bench, finish, transcript};
+use super::{Bench, finish, start, transcript};
 use crate::facts::Fact;
 use crate::facts::live::{Trial, TrialOutcome, TrialStep};
 use crate::host::Scratch;
@@ -24,7 +24,7 @@ pub fn on_each(bench: Bench, gpus: &Fact<Vec<Gpu>>) -> Fact<Vec<Trial>> {
     };
     gpus.as_ref().map(|gpus| {
         thread::scope(|scope| {
-            let running: Vec<_> = gpus.iter().map(|gpu| (gpu, scope.spawn(|| attempt(gpu)))).collect();
+            let running: Vec<_> = gpus.iter().map(|gpu| (gpu, start(scope, || attempt(gpu)))).collect();
             running.into_iter().map(|(gpu, trial)| or_not_made(gpu, finish(trial))).collect()
         })
     })

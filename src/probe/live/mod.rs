@@ -7,7 +7,8 @@ mod kernel;
 mod torch;
 mod transcript;
 
-use std::thread::{self, ScopedJoinHandle};
+use std::io;
+use std::thread::{self, Scope, ScopedJoinHandle};
 
 use super::Probe;
 use crate::facts::driver::Outcome;
@@ -65,7 +66,7 @@ pub fn read(probe: &Probe, facts: &Facts) -> Fact<Live> {
         (with_toolkit(), with_torch())
     } else {
         thread::scope(|scope| {
-            let torch = scope.spawn(with_torch);
+            let torch = start(scope, with_torch);
             (with_toolkit(), finish(torch))
         })
     };
@@ -77,7 +78,17 @@ fn after_hang(kernel: Fact<Vec<Trial>>) -> Fact<Live> {
     Live { kernel, build: not_made(), debug: not_made(), torch: not_made() }.into()
 }
 
-fn finish<T>(trial: ScopedJoinHandle<Fact<T>>) -> Fact<T> {
+type Started<'scope, T> = io::Result<ScopedJoinHandle<'scope, Fact<T>>>;
+
+fn start<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    trial: impl FnOnce() -> Fact<T> + Send + 'scope,
+) -> Started<'scope, T> {
+    thread::Builder::new().spawn_scoped(scope, trial)
+}
+
+fn finish<T>(trial: Started<T>) -> Fact<T> {
+    let Ok(trial) = trial else { return Fact::unknown("the system allows no further thread for this trial") };
     trial.join().unwrap_or_else(|_| Fact::unknown("the trial stopped, which is a bug in gpu-doctor"))
 }
 

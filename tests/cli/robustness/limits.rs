@@ -28,6 +28,14 @@ fn a_machine_is_probed_whole_within_the_cap() {
 }
 
 #[test]
+fn the_report_comes_where_no_thread_can_start() {
+    let tree = bare_machine();
+    // No system has room for such a stack.
+    let report = tree.inspect().env("RUST_MIN_STACK", (1_u64 << 60).to_string()).report();
+    assert!(report.0["unknown"]["gpus"].as_str().unwrap().contains("no further thread"), "{}", report.0);
+}
+
+#[test]
 fn a_huge_or_endless_file_is_refused() {
     let tree = Tree::new();
     huge_file(&tree, "/.gpu-doctor.toml");

@@ -1,0 +1,75 @@
+//! Compiling the built-in checks piece by piece, since a run needs few of their expressions.
+
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
+
+use crate::error::{Result, built_in};
+
+/// When the expressions of a file are compiled, and so when a mistake in one is found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timing {
+    AtLoad,
+    /// Only for the built-in files of a release build. The tests have verified those.
+    AtFirstUse,
+}
+
+impl Timing {
+    pub const BUILT_IN: Self = if cfg!(debug_assertions) { Self::AtLoad } else { Self::AtFirstUse };
+
+    pub fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<Later<T>> {
+        match self {
+            Self::AtLoad => work().map(Later::ready),
+            Self::AtFirstUse => Ok(Later::new(|| built_in(work()))),
+        }
+    }
+}
+
+type Work<T> = Box<dyn FnOnce() -> T + Send>;
+
+/// A value that is worked out when it, or a clone of it, is first read.
+pub struct Later<T>(Arc<LazyLock<T, Work<T>>>);
+
+impl<T: Send + 'static> Later<T> {
+    pub fn new(work: impl FnOnce() -> T + Send + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(work))))
+    }
+
+    pub fn ready(value: T) -> Self {
+        Self::new(|| value)
+    }
+}
+
+impl<T> Clone for Later<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T> Deref for Later<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+
+    fn mistake() -> Result<u8> {
+        Err(Error::new("checks/a/b.toml:3:9: there is no fact or name `drivr`"))
+    }
+
+    #[test]
+    #[should_panic(expected = "this build is faulty: checks/a/b.toml:3:9")]
+    fn a_mistake_that_was_put_off_still_stops_the_run_that_meets_it() {
+        assert!(Timing::AtLoad.run(mistake).is_err());
+        let later = Timing::AtFirstUse.run(mistake).unwrap();
+        assert_eq!(*later, 0);
+    }
+}

@@ -25,6 +25,6 @@ mod text;
 mod version;
 
 fn main() -> std::process::ExitCode {
-    host::memory::fit_into_limit();
+    host::memory::tune();
     host::driver::serve_if_child().unwrap_or_else(cli::run)
 }

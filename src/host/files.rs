@@ -54,11 +54,16 @@ impl Host {
 
     /// The names in a folder, sorted.
     pub fn list(&self, dir: impl AsRef<Path>) -> Fact<Vec<String>> {
+        self.list_where(dir, |_| true)
+    }
+
+    /// Those of a folder's names that are wanted, sorted.
+    pub fn list_where(&self, dir: impl AsRef<Path>, is_wanted: impl Fn(&str) -> bool) -> Fact<Vec<String>> {
         let dir = dir.as_ref();
         let names = self.locate(dir).and_then(fs::read_dir).map(|entries| {
-            let mut names: Vec<String> =
-                entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-            names.sort();
+            let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+            let mut names: Vec<String> = names.filter(|name| is_wanted(name)).collect();
+            names.sort_unstable();
             names
         });
         self.outcome(dir, names)
@@ -73,12 +78,8 @@ impl Host {
             let wildcard = glob::Pattern::new(part).ok().filter(|_| part.contains(['*', '?', '[']));
             let children = |dir: &PathBuf| match &wildcard {
                 Some(wildcard) => {
-                    let names = self.list(dir).into_option().unwrap_or_default();
-                    names
-                        .iter()
-                        .filter(|name| wildcard.matches_with(name, options))
-                        .map(|name| dir.join(name))
-                        .collect()
+                    let names = self.list_where(dir, |name| wildcard.matches_with(name, options));
+                    names.items().iter().map(|name| dir.join(name)).collect()
                 }
                 None => vec![dir.join(part)],
             };

@@ -1,12 +1,23 @@
-//! Living within a limit on address space, as login nodes and batch jobs set one.
+//! Settings of glibc's allocator.
 
-/// glibc reserves 64 MiB for each thread's allocations, so that the probes would use up a limit of
-/// a gigabyte while they hold next to nothing. Under a limit they share one heap.
-pub fn fit_into_limit() {
+/// How much a heap grows at once, and the least that gets a mapping of its own.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+const STEP: std::ffi::c_int = 1 << 20;
+
+/// To be called before any other thread runs.
+pub fn tune() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[allow(unsafe_code)]
-    if rustix::process::getrlimit(rustix::process::Resource::As).current.is_some() {
-        // SAFETY: it only changes a setting of the allocator, before any other thread runs.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    {
+        #[allow(unsafe_code)]
+        // SAFETY: it only changes a setting of the allocator, while nothing else allocates.
+        let set = |setting, value| unsafe { libc::mallopt(setting, value) };
+        // A thread's heap would grow page by page, each time stalling the other threads.
+        set(libc::M_TOP_PAD, STEP);
+        set(libc::M_MMAP_THRESHOLD, STEP);
+        // Each thread's heap reserves 64 MiB, so that the probes would use up the gigabyte of address
+        // space that a login node or a batch job allows while they hold next to nothing.
+        if rustix::process::getrlimit(rustix::process::Resource::As).current.is_some() {
+            set(libc::M_ARENA_MAX, 1);
+        }
     }
 }

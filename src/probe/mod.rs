@@ -86,10 +86,11 @@ impl Probe {
         let libcuda = self.spawn("the library path", |probe| probe.libcuda().clone());
         let libraries = self.spawn("cuDNN and TensorRT", |probe| cudnn::read(probe));
         let matlab = self.spawn("MATLAB", |probe| matlab::read(probe));
-        let nsight = self.spawn("Nsight", |probe| windows::nsight::read(&probe.host));
+        let nsight =
+            self.host.is_windows().then(|| self.spawn("Nsight", |probe| windows::nsight::read(&probe.host)));
         let rocm = self.spawn("ROCm", |probe| rocm::read(probe));
         let containers = self.spawn("the container engines", |probe| container::read(probe));
-        let tools = self.spawn("the tools", tools::start);
+        let tools = tools::start(self);
 
         let ((toolkits, toolkit), (compilers, compiler), debugger) = match toolchain.wait() {
             Ok((toolkits, compilers, debugger)) => (toolkits, compilers.facts(), debugger.fact()),
@@ -111,7 +112,7 @@ impl Probe {
             compilers,
             compiler,
             debugger,
-            nsight: nsight.fact(),
+            nsight: nsight.map_or(Fact::Absent, task::Task::fact),
             python,
             torch,
             cudnn,
@@ -119,7 +120,7 @@ impl Probe {
             matlab: matlab.fact(),
             rocm: rocm.fact(),
             containers: containers.fact(),
-            tools: tools.wait().map_or_else(Fact::Unknown, tools::finish),
+            tools: tools::finish(tools),
             live: Fact::Absent,
         };
         if self.host.is_windows() {

@@ -31,13 +31,14 @@ pub fn compiler(probe: &Probe, program: &Path, may_run: bool) -> Compiler {
     describe(host, program, &real, identity)
 }
 
-/// For a compiler that is not in use: it is run only if no file tells its version.
-pub fn cheaply(probe: &Probe, program: &Path) -> Compiler {
+/// For a compiler that is not in use: it is run only if no file tells this many numbers of its version.
+pub fn cheaply(probe: &Probe, program: &Path, numbers: usize) -> Compiler {
     let real = probe.host.real_path(program).unwrap_or_else(|| program.into());
-    match from_files(probe, &real) {
-        identity @ Fact::Known(..) => describe(&probe.host, program, &real, identity),
-        _ => compiler(probe, program, true),
+    let identity = from_files(probe, &real);
+    if identity.get().is_some_and(|(_, version)| version.numbers().len() >= numbers) {
+        return describe(&probe.host, program, &real, identity);
     }
+    compiler(probe, program, true)
 }
 
 /// `g++-12` is `g++` and `12`.

@@ -17,15 +17,20 @@ use crate::version::Version;
 /// listed, since it can hold slow network and Windows folders.
 const PLACES: [(&str, &str); 3] = [("/usr/bin", ""), ("/usr/local/bin", ""), ("/opt/rh", "*/root/usr/bin")];
 
+const MAJOR_ONLY: usize = 1;
+const WHOLE_VERSION: usize = 3;
+
 /// Every host compiler, and the one that nvcc would use.
 pub fn read(probe: &Probe, toolkit: Option<&Toolkit>) -> (Fact<Vec<Compiler>>, Fact<Compiler>) {
     let settings = choice::Settings::read(probe, toolkit);
     let is_windows = probe.host.is_windows();
+    let is_needed = toolkit.is_some() || probe.wants_slow(&["compiler"]);
     let mut compilers = if is_windows { visual_studio::compilers(probe) } else { Vec::new() };
     let compiler =
         settings.choose().or_else(|| choice::by_visual_studio(&probe.host, &compilers)).map(|choice| {
             let found = choice.program.as_ref().map(|program| match is_windows {
                 true => visual_studio::identify(probe, &compilers, program),
+                false if choice.may_run && !is_needed => identify::cheaply(probe, program, WHOLE_VERSION),
                 false => identify::compiler(probe, program, choice.may_run),
             });
             let is_new = |found: &Compiler| !compilers.iter().any(|other| other.path == found.path);
@@ -42,7 +47,7 @@ pub fn read(probe: &Probe, toolkit: Option<&Toolkit>) -> (Fact<Vec<Compiler>>, F
         if compilers.iter().any(is_listed) || is_partner(&probe.host, &compilers, &program) {
             continue;
         }
-        let found = identify::cheaply(probe, &program);
+        let found = identify::cheaply(probe, &program, MAJOR_ONLY);
         if !compilers.iter().any(|other| same(other, &found)) {
             compilers.push(found);
         }
@@ -54,11 +59,9 @@ pub fn read(probe: &Probe, toolkit: Option<&Toolkit>) -> (Fact<Vec<Compiler>>, F
 fn installed(host: &Host) -> Vec<PathBuf> {
     let mut programs = Vec::new();
     for dir in PLACES.iter().flat_map(|(dir, pattern)| host.glob(dir, pattern)) {
-        let names = host.list(&dir);
-        let names = names.items().iter().rev().filter(|name| {
-            let stem = identify::split_version(name).0;
-            stem == "g++" || stem == "clang++"
-        });
+        let names =
+            host.list_where(&dir, |name| matches!(identify::split_version(name).0, "g++" | "clang++"));
+        let names = names.items().iter().rev();
         programs.extend(names.map(|name| dir.join(name)).filter(|program| host.is_file(program)));
     }
     programs

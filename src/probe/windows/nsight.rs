@@ -17,9 +17,6 @@ const NAME: &str = "Nsight Visual Studio Edition";
 const FRAMEWORK_LIMIT: usize = 16;
 
 pub fn read(host: &Host) -> Fact<Nsight> {
-    if !host.is_windows() {
-        return Fact::Absent;
-    }
     let installed = in_program_files(host).or_else(|| registered(host)).or_else(|| in_visual_studio(host));
     installed.map(|nsight| Nsight { projects: projects(host), ..nsight })
 }

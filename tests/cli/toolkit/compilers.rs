@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{at, gcc, toolkit, with_path};
-use crate::common::{Run, Tree};
+use crate::common::{Run, Tree, doctor};
 
 /// A toolkit, gcc 14 on `PATH`, and gcc 9 to 12 elsewhere.
 fn workstation(cuda: &str) -> Tree {
@@ -119,4 +119,20 @@ fn condas_compiler_brings_its_own_glibc() {
     let flags = format!(" -ccbin={}", at(&tree, "/env/bin/x86_64-conda-linux-gnu-c++"));
     let report = with_path(&tree, &["/cuda/bin"]).env("NVCC_PREPEND_FLAGS", flags).report();
     assert_eq!(report.fact("compiler.sysroot_glibc"), "2.28");
+}
+
+#[test]
+fn with_no_toolkit_a_quick_run_starts_the_compiler_only_if_files_lack_its_whole_version() {
+    for (folder, quick) in [("13.3.0", "13.3.0"), ("13", "13.3.1")] {
+        let tree = Tree::new();
+        gcc(&tree, "/gcc/bin/gcc", "13.3.1");
+        tree.file(&format!("/gcc/lib/gcc/x86_64-linux-gnu/{folder}/cc1"), "");
+        let report = with_path(&tree, &["/gcc/bin"]).report();
+        // The machine that runs the tests may have a toolkit of its own.
+        assert_eq!(
+            report.fact("compiler.version"),
+            if report.fact("toolkit").is_null() { quick } else { "13.3.1" }
+        );
+        assert_eq!(doctor().env("PATH", tree.path("/gcc/bin")).report().fact("compiler.version"), "13.3.1");
+    }
 }

@@ -5,12 +5,16 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
+use memchr::memmem;
+
 use super::{Host, input, windows};
 use crate::facts::Fact;
 use crate::text;
 
 /// The largest file that is read whole. A dpkg database can reach tens of megabytes.
 const SIZE_LIMIT: u64 = 64 << 20;
+/// How much of a file that is not held whole is read at once.
+const PIECE: u64 = 32 << 10;
 /// As many links as Linux follows in one path.
 pub(super) const LINK_LIMIT: usize = 40;
 
@@ -37,6 +41,13 @@ impl Host {
         let path = path.as_ref();
         let file = self.locate(path).and_then(|real| input::open_regular(&real));
         self.outcome(path, file.and_then(|file| input::read_file(file, SIZE_LIMIT)))
+    }
+
+    /// What `parse` makes of each part of a file between blank lines. The file is never held whole.
+    pub fn paragraphs<T>(&self, path: impl AsRef<Path>, parse: impl Fn(&[u8]) -> Option<T>) -> Fact<Vec<T>> {
+        let path = path.as_ref();
+        let file = self.locate(path).and_then(|real| input::within(input::open_regular(&real)?, SIZE_LIMIT));
+        self.outcome(path, file.and_then(|file| paragraphs(file.take(SIZE_LIMIT), PIECE, parse)))
     }
 
     /// At most the first `limit` bytes of a file.
@@ -160,6 +171,28 @@ impl Host {
     }
 }
 
+fn paragraphs<T>(
+    mut reader: impl Read,
+    piece: u64,
+    parse: impl Fn(&[u8]) -> Option<T>,
+) -> io::Result<Vec<T>> {
+    let (mut found, mut buffer) = (Vec::new(), Vec::new());
+    loop {
+        // What is left over holds no blank line, though its last byte may begin one.
+        let searched = buffer.len().saturating_sub(1);
+        if reader.by_ref().take(piece).read_to_end(&mut buffer)? == 0 {
+            found.extend(parse(&buffer));
+            return Ok(found);
+        }
+        let mut start = 0;
+        for end in memmem::find_iter(&buffer[searched..], b"\n\n").map(|end| searched + end) {
+            found.extend(parse(&buffer[start..end]));
+            start = end + 2;
+        }
+        buffer.drain(..start);
+    }
+}
+
 fn under(root: &Path, path: &Path) -> PathBuf {
     root.join(path.strip_prefix("/").unwrap_or(path))
 }
@@ -210,12 +243,26 @@ impl From<&fs::Metadata> for Entry {
     }
 }
 
+fuzzed!("system", |bytes: &[u8]| paragraphs(bytes, 7, |part| Some(part.len())));
+
 #[cfg(all(test, unix))]
 mod tests {
     use std::os::unix::fs::symlink;
 
+    use proptest::prelude::*;
+
     use super::*;
     use crate::testing::tree;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn paragraphs_do_not_depend_on_where_a_read_ends(text in "[ab\n]{0,40}", piece in 1..9u64) {
+            let found = paragraphs(text.as_bytes(), piece, |part| String::from_utf8(part.into()).ok()).unwrap();
+            prop_assert_eq!(found, text.split("\n\n").collect::<Vec<_>>());
+        }
+    }
 
     #[test]
     fn links_stay_inside_the_root() {

@@ -87,7 +87,12 @@ pub fn read_limited(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
 
 /// As [`read_limited`], but a file that is known to be too large costs no time or memory.
 pub(super) fn read_file(file: File, limit: u64) -> io::Result<Vec<u8>> {
-    if file.metadata()?.len() > limit { Err(too_large(limit)) } else { read_limited(file, limit) }
+    read_limited(within(file, limit)?, limit)
+}
+
+/// The file, unless it is known to be too large.
+pub(super) fn within(file: File, limit: u64) -> io::Result<File> {
+    if file.metadata()?.len() > limit { Err(too_large(limit)) } else { Ok(file) }
 }
 
 fn too_large(limit: u64) -> io::Error {

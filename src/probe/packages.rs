@@ -1,7 +1,5 @@
 //! The system's package database: dpkg's or pacman's. RPM's is not read, so ask files there.
 
-use memchr::memmem;
-
 use crate::host::Host;
 
 const DPKG: &str = "/var/lib/dpkg/status";
@@ -25,16 +23,18 @@ struct Package {
 impl Packages {
     pub fn read(host: &Host) -> Self {
         // Either tool can be installed beside the system's own, with an empty database.
-        let status = host.bytes(DPKG);
-        let dpkg = || (DPKG, parse_dpkg(status.items()));
-        let pacman =
-            || (PACMAN, host.list(PACMAN).items().iter().filter_map(|name| parse_pacman(name)).collect());
-        let (database, mut installed) =
-            Some(dpkg()).filter(|(_, found)| !found.is_empty()).unwrap_or_else(pacman);
+        let dpkg = host.paragraphs(DPKG, parse_stanza);
+        let fault = dpkg.reason().map(str::to_owned);
+        let (database, mut installed) = match dpkg.into_option().filter(|found| !found.is_empty()) {
+            Some(found) => (DPKG, found),
+            None => {
+                (PACMAN, host.list(PACMAN).items().iter().filter_map(|name| parse_pacman(name)).collect())
+            }
+        };
         installed.sort_unstable();
         // Multiarch lists a library once for each architecture.
         installed.dedup_by(|a, b| a.name == b.name);
-        let fault = status.reason().filter(|_| installed.is_empty()).map(str::to_owned);
+        let fault = fault.filter(|_| installed.is_empty());
         Self { database: (!installed.is_empty()).then_some(database), installed, fault }
     }
 
@@ -73,12 +73,6 @@ impl Packages {
     }
 }
 
-fn parse_dpkg(status: &[u8]) -> Vec<Package> {
-    let mut start = 0;
-    let ends = memmem::find_iter(status, b"\n\n").chain([status.len()]);
-    ends.filter_map(|end| parse_stanza(&status[std::mem::replace(&mut start, end)..end])).collect()
-}
-
 fn parse_stanza(stanza: &[u8]) -> Option<Package> {
     let mut package = Package::default();
     let mut on_disk = None;
@@ -108,7 +102,7 @@ fn parse_pacman(folder: &str) -> Option<Package> {
     Some(Package { name: folder[..dash].into(), version: folder[dash + 1..].into(), ..Package::default() })
 }
 
-fuzzed!("system", |bytes: &[u8]| (parse_dpkg(bytes), str::from_utf8(bytes).map(parse_pacman)));
+fuzzed!("system", |bytes: &[u8]| (parse_stanza(bytes), str::from_utf8(bytes).map(parse_pacman)));
 
 #[cfg(test)]
 mod tests {
@@ -137,8 +131,8 @@ mod tests {
         ) {
             let expected = Package { name: name.clone(), version: version.clone(), ..Package::default() };
             let status = format!("\n\n\nPackage: {name}\nStatus: install ok installed\nVersion: {version}\n");
-            prop_assert_eq!(&parse_dpkg(status.as_bytes())[0], &expected);
-            prop_assert!(parse_dpkg(&status.as_bytes()[..cut.min(status.len())]).len() <= 1);
+            prop_assert_eq!(&parse_stanza(status.as_bytes()).unwrap(), &expected);
+            prop_assert!(parse_stanza(&status.as_bytes()[..cut.min(status.len())]).is_none_or(|it| it.name == name));
             prop_assert_eq!(parse_pacman(&format!("{name}-{version}")), Some(expected));
         }
     }

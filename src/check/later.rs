@@ -66,10 +66,12 @@ mod tests {
     }
 
     #[test]
-    #[should_panic(expected = "this build is faulty: checks/a/b.toml:3:9")]
     fn a_mistake_that_was_put_off_still_stops_the_run_that_meets_it() {
         assert!(Timing::AtLoad.run(mistake).is_err());
         let later = Timing::AtFirstUse.run(mistake).unwrap();
-        assert_eq!(*later, 0);
+        let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| *later)).unwrap_err();
+        assert!(
+            panic.downcast_ref::<String>().unwrap().contains("this build is faulty: checks/a/b.toml:3:9")
+        );
     }
 }

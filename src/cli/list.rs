@@ -9,6 +9,7 @@ use super::args::Options;
 use super::session::Session;
 use crate::check::{CheckInfo, NameInfo, Policy, Profile, Vocabulary};
 use crate::error::{Error, Result};
+use crate::explain;
 use crate::facts::Snapshot;
 use crate::report::{self, page::Page};
 
@@ -36,6 +37,7 @@ pub fn checks(options: &Options, arguments: &ChecksArguments) -> Result<Ending> 
     let Session { policy, tables, .. } = Session::new(options)?;
     tables.verify()?;
     Policy::verify_built_in()?;
+    explain::verify_signatures(&policy)?;
     let mut checks = policy.checks();
     if let Some(pattern) = &arguments.id {
         let ids = policy.ids_matching(pattern).map_err(Error::new)?;

@@ -14,7 +14,7 @@ use crate::explain::Explanation;
 use crate::facts::Snapshot;
 use crate::facts::shape::Shape;
 use crate::host::{Host, input};
-use crate::probe::{self, Identity, KnownError, Probe, Progress, Trials};
+use crate::probe::{self, KnownError, Probe, Progress, Trials};
 use crate::report::{Mode, Observation, Origin};
 
 /// A folder that holds none of these, in any letter case, is not a system.
@@ -147,7 +147,7 @@ fn start_probes(
         let generated_at = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
         let snapshot = Arc::new(Snapshot::new(&probe.collect()));
         let _ =
-            sender.send(Observation { generated_at, mode, origin, host: Identity::read(&host), snapshot });
+            sender.send(Observation { generated_at, mode, origin, host: probe::identity(&host), snapshot });
     };
     if thread::Builder::new().spawn(observe.clone()).is_err() {
         observe();

@@ -221,10 +221,14 @@ pub(super) fn lookups() -> Vec<Lookup> {
         ),
         Lookup::new(
             "last_branch_for_kernel(kernel)",
-            "The newest driver branch in the tables that builds for this kernel.",
+            "The last driver branch that builds for this kernel. Absent while the newest one does.",
             |tables, (kernel,): (Version,)| {
-                let mut branches = tables.rows::<Branch>().iter();
-                branches.rfind(|branch| tables.builds_for(branch, &kernel)).map(|row| row.branch)
+                let branches = tables.rows::<Branch>();
+                let (last, _) = branches
+                    .iter()
+                    .zip(branches.iter().skip(1))
+                    .find(|(_, next)| !tables.builds_for(next, &kernel))?;
+                Some(last.branch)
             },
         ),
         Lookup::new(

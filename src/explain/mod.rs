@@ -114,6 +114,11 @@ impl Explanation {
     }
 }
 
+/// Loads every error signature, to find a mistake in one before a log needs it.
+pub fn verify_signatures(policy: &crate::check::Policy) -> Result<()> {
+    Signatures::load()?.bind(policy).map(drop)
+}
+
 fuzzed!("explain", |bytes: &[u8]| {
     thread_local!(static SIGNATURES: Signatures = Signatures::load().unwrap());
     let sightings = SIGNATURES.with(|signatures| {

@@ -88,11 +88,5 @@ fn unconfirmed(page: &mut Page, found: &Match, mode: Mode, detail: Detail) {
             say(&format!("The packages {}, in the log's paths, are suspects.", listed(several, "and")))
         }
     }
-    for step in &found.steps {
-        if !step.text.is_empty() {
-            page.paragraph(INDENT, &step.text, Style::new());
-        }
-        step.commands.iter().for_each(|command| page.command(INDENT + 2, command));
-        step.url.iter().for_each(|url| page.paragraph(INDENT, url, Style::new().dimmed()));
-    }
+    page.steps(&" ".repeat(INDENT), &found.steps);
 }

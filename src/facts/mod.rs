@@ -9,6 +9,7 @@ pub mod debugger;
 pub mod driver;
 mod fact;
 pub mod gpu;
+mod identity;
 pub mod jetson;
 pub mod libcuda;
 pub mod live;
@@ -26,6 +27,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use fact::{Fact, NOT_READ};
+pub use identity::Identity;
 pub use snapshot::{NOT_IN_REPORT, Snapshot};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

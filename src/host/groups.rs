@@ -19,7 +19,8 @@ static RUNNING: [AtomicI32; 256] = [const { AtomicI32::new(0) }; 256];
 /// The children that may be running and are not yet in [`RUNNING`].
 static STARTING: AtomicUsize = AtomicUsize::new(0);
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
-/// How long the end waits for those, since starting a program on a dead mount never returns.
+/// How long the end waits for those. A start may never return: on a dead mount, or while it needs a lock
+/// that the interrupted thread holds.
 const PAUSES: usize = 500;
 const PAUSE: Duration = Duration::from_millis(1);
 
@@ -56,7 +57,7 @@ fn swap_first(old: i32, new: i32) {
 }
 
 fn watch_for_the_end() {
-    // SAFETY: both handlers only read atomics and make calls that are safe in a signal handler.
+    // SAFETY: both handlers only use atomics, sleep and send signals, which is safe in a signal handler.
     unsafe {
         libc::atexit(kill_all);
         for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {

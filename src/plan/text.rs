@@ -1,11 +1,9 @@
 //! A plan for people: numbered steps, then what they lead to and what they leave.
 
-use std::mem::take;
-
 use owo_colors::Style;
 
 use super::{Plan, PlanStep};
-use crate::check::{Advice, Outcome, Status, Step, Then};
+use crate::check::{Outcome, Status, Then};
 use crate::report;
 use crate::report::page::{Page, Screen, status_style};
 use crate::text::listed;
@@ -71,7 +69,7 @@ impl Plan {
 
 fn print_step(page: &mut Page, number: usize, step: &PlanStep, unverified: &[String]) {
     page.gap();
-    print_advice(page, format!("{number}."), &step.parts);
+    page.steps(&format!("{:<MARGIN$}", format!("{number}.")), &step.parts);
     if !step.fixes.is_empty() {
         let is_sure = step.tested && !step.fixes.iter().any(|id| unverified.contains(id));
         let verb = match (step.tested, is_sure, step.optional) {
@@ -101,23 +99,5 @@ fn print_finding(page: &mut Page, finding: &Outcome) {
     let (mark, style) = status_style(finding.status);
     let text = format!("{}  [{}]", finding.message, finding.id);
     page.hanging(&format!("{mark:<MARGIN$}"), style, &text, Style::new());
-    print_advice(page, String::new(), &finding.steps);
-}
-
-/// Each group of commands follows the words that lead up to it, so that none is pasted too early.
-fn print_advice(page: &mut Page, mut number: String, parts: &[Step]) {
-    for group in parts.split_inclusive(|part| !part.commands.is_empty()).filter_map(Advice::from_steps) {
-        if !group.text.is_empty() || !number.is_empty() {
-            page.hanging(
-                &format!("{:<MARGIN$}", take(&mut number)),
-                Style::new().bold(),
-                &group.text,
-                Style::new(),
-            );
-        }
-        group.commands.iter().for_each(|command| page.command(MARGIN + 2, command));
-    }
-    if let Some(url) = Advice::from_steps(parts).and_then(|advice| advice.url) {
-        page.paragraph(MARGIN, &url, Style::new().dimmed());
-    }
+    page.steps(&" ".repeat(MARGIN), &finding.steps);
 }

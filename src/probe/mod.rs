@@ -29,7 +29,7 @@ use crate::facts::libcuda::Libcuda;
 use crate::facts::os::Os;
 use crate::facts::{Fact, Facts};
 use crate::host::Host;
-pub use identity::Identity;
+pub use identity::read as identity;
 pub use live::{KnownError, Trials};
 pub use task::Progress;
 

@@ -14,8 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{Judge, Outcome, Status};
-use crate::facts::Snapshot;
-use crate::probe::Identity;
+use crate::facts::{Identity, Snapshot};
 pub use saved::SIZE_LIMIT;
 
 /// Rises only if a field is ever renamed or removed. Adding one leaves it as it is.

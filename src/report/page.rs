@@ -3,7 +3,7 @@
 use owo_colors::{OwoColorize, Style};
 use unicode_width::UnicodeWidthStr;
 
-use crate::check::Status;
+use crate::check::{Advice, Status, Step};
 use crate::text::printable;
 
 /// The least room that text is given beside its margin, however narrow the terminal.
@@ -79,6 +79,21 @@ impl Page {
     pub fn command(&mut self, indent: usize, command: &str) {
         let line = self.paint(&printable(command), Style::new().cyan());
         self.text.extend([&" ".repeat(indent), &line, "\n"]);
+    }
+
+    /// Advice, with `lead` in the margin. Each group of commands follows the words that lead up to it.
+    pub fn steps(&mut self, lead: &str, steps: &[Step]) {
+        let margin = " ".repeat(lead.width());
+        let groups = steps.split_inclusive(|step| !step.commands.is_empty()).filter_map(Advice::from_steps);
+        for (group, lead) in groups.zip([lead].into_iter().chain(std::iter::repeat(&*margin))) {
+            if !group.text.is_empty() || lead != margin {
+                self.hanging(lead, Style::new().bold(), &group.text, Style::new());
+            }
+            group.commands.iter().for_each(|command| self.command(margin.len() + 2, command));
+        }
+        if let Some(url) = Advice::from_steps(steps).and_then(|advice| advice.url) {
+            self.paragraph(margin.len(), &url, Style::new().dimmed());
+        }
     }
 
     fn paint(&self, text: &str, style: Style) -> String {

@@ -9,9 +9,8 @@ use serde_json::{Map, Value};
 
 use super::{Mode, Observation, Origin, SCHEMA_VERSION};
 use crate::error::{Error, Result};
-use crate::facts::Snapshot;
+use crate::facts::{Identity, Snapshot};
 use crate::host::input;
-use crate::probe::Identity;
 
 /// The largest report that is read.
 pub const SIZE_LIMIT: u64 = 16 << 20;

@@ -31,14 +31,19 @@ pub fn compiler(probe: &Probe, program: &Path, may_run: bool) -> Compiler {
     describe(host, program, &real, identity)
 }
 
-/// For a compiler that is not in use: it is run only if no file tells this many numbers of its version.
-pub fn cheaply(probe: &Probe, program: &Path, numbers: usize) -> Compiler {
+/// For a compiler that is not in use: it is run only if no file tells its version.
+pub fn cheaply(probe: &Probe, program: &Path) -> Compiler {
     let real = probe.host.real_path(program).unwrap_or_else(|| program.into());
-    let identity = from_files(probe, &real);
-    if identity.get().is_some_and(|(_, version)| version.numbers().len() >= numbers) {
-        return describe(&probe.host, program, &real, identity);
+    match from_files(probe, &real) {
+        identity @ Fact::Known(..) => describe(&probe.host, program, &real, identity),
+        _ => compiler(probe, program, true),
     }
-    compiler(probe, program, true)
+}
+
+/// Whether the package database has its whole version, which is as sure as its banner.
+pub fn is_packaged(probe: &Probe, program: &Path) -> bool {
+    let version = probe.host.real_path(program).and_then(|real| packaged_version(probe, &real));
+    version.is_some_and(|version| version.numbers().len() > 2)
 }
 
 /// `g++-12` is `g++` and `12`.
@@ -111,11 +116,7 @@ fn kind_in_name(name: &str) -> Option<CompilerKind> {
 fn from_files(probe: &Probe, real: &Path) -> Fact<Identity> {
     let (Some(kind), Some(prefix)) = (kind_in_name(name(real)), prefix(real)) else { return Fact::Absent };
     let version = match split_version(name(real)).1 {
-        Some(suffix) => {
-            let package = format!("{}-{suffix}", if kind == CompilerKind::Gcc { "gcc" } else { "clang" });
-            let packaged = probe.packages().version(&package).filter(|_| real.starts_with("/usr/bin"));
-            packaged.and_then(numbers).or_else(|| Version::parse(suffix))
-        }
+        Some(suffix) => packaged_version(probe, real).or_else(|| Version::parse(suffix)),
         None => {
             // Each release has a folder of its own, so a single one tells which this is.
             let folders = match kind {
@@ -128,6 +129,12 @@ fn from_files(probe: &Probe, real: &Path) -> Fact<Identity> {
         }
     };
     Fact::found(version.map(|version| (kind, version)), text(real))
+}
+
+fn packaged_version(probe: &Probe, real: &Path) -> Option<Version> {
+    let suffix = split_version(name(real)).1.filter(|_| real.starts_with("/usr/bin"))?;
+    let family = if kind_in_name(name(real))? == CompilerKind::Gcc { "gcc" } else { "clang" };
+    probe.packages().version(&format!("{family}-{suffix}")).and_then(numbers)
 }
 
 /// nvcc starts `gcc`, which compiles C++ only with the `cc1plus` of its own release.

@@ -17,9 +17,6 @@ use crate::version::Version;
 /// listed, since it can hold slow network and Windows folders.
 const PLACES: [(&str, &str); 3] = [("/usr/bin", ""), ("/usr/local/bin", ""), ("/opt/rh", "*/root/usr/bin")];
 
-const MAJOR_ONLY: usize = 1;
-const WHOLE_VERSION: usize = 3;
-
 /// Every host compiler, and the one that nvcc would use.
 pub fn read(probe: &Probe, toolkit: Option<&Toolkit>) -> (Fact<Vec<Compiler>>, Fact<Compiler>) {
     let settings = choice::Settings::read(probe, toolkit);
@@ -30,7 +27,9 @@ pub fn read(probe: &Probe, toolkit: Option<&Toolkit>) -> (Fact<Vec<Compiler>>, F
         settings.choose().or_else(|| choice::by_visual_studio(&probe.host, &compilers)).map(|choice| {
             let found = choice.program.as_ref().map(|program| match is_windows {
                 true => visual_studio::identify(probe, &compilers, program),
-                false if choice.may_run && !is_needed => identify::cheaply(probe, program, WHOLE_VERSION),
+                false if !is_needed && identify::is_packaged(probe, program) => {
+                    identify::cheaply(probe, program)
+                }
                 false => identify::compiler(probe, program, choice.may_run),
             });
             let is_new = |found: &Compiler| !compilers.iter().any(|other| other.path == found.path);
@@ -47,7 +46,7 @@ pub fn read(probe: &Probe, toolkit: Option<&Toolkit>) -> (Fact<Vec<Compiler>>, F
         if compilers.iter().any(is_listed) || is_partner(&probe.host, &compilers, &program) {
             continue;
         }
-        let found = identify::cheaply(probe, &program, MAJOR_ONLY);
+        let found = identify::cheaply(probe, &program);
         if !compilers.iter().any(|other| same(other, &found)) {
             compilers.push(found);
         }

@@ -198,3 +198,15 @@ fn an_ended_branch_is_left_unless_that_is_waived_or_there_is_no_other() {
     let last = workstation().gpu("Tesla K80", "3.7").driver("470.256.02", "11.4", "proprietary", "distro");
     last.without("toolkit").plan(&[]).reaches("driver", "470").says("ends at R470");
 }
+
+#[test]
+fn a_new_kernel_is_not_blamed_when_every_branch_has_ended() {
+    let tables = crate::common::Tree::new();
+    let rows = (580..=700).step_by(5).map(|branch| {
+        format!("[[row]]\nbranch = {branch}\ncuda = '13.0'\nend_of_life = '2020-01'\nsource = 'a test'\nevidence = 'doc'\n")
+    });
+    tables.file("/driver-branches.toml", rows.collect::<String>());
+    let report = Machine::named("driver-only").judge().arg("--tables").arg(tables.path("/")).report();
+    let said = report.says("driver.end-of-life");
+    assert!(said.contains("once the rest of this machine") && !said.contains("kernel"), "{said}");
+}

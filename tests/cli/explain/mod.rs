@@ -176,8 +176,11 @@ fn the_kernels_log_is_read_only_by_someone_who_can() {
     let cluster = workstation()
         .with("os.cluster", json!({ "scheduler": "slurm", "in_job": true }))
         .with("user.can_sudo", false);
-    for (machine, phrase) in [(cluster, "administrators"), (Machine::named("container"), "host's kernel log")]
-    {
+    for (machine, phrase) in [
+        (cluster, "administrators"),
+        (Machine::named("container"), "host's kernel log"),
+        (Machine::named("wsl"), "Event Viewer"),
+    ] {
         let text = advice(machine);
         assert!(text.contains(phrase) && !text.contains("sudo"), "{text}");
     }

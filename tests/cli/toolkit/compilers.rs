@@ -122,17 +122,12 @@ fn condas_compiler_brings_its_own_glibc() {
 }
 
 #[test]
-fn with_no_toolkit_a_quick_run_starts_the_compiler_only_if_files_lack_its_whole_version() {
-    for (folder, quick) in [("13.3.0", "13.3.0"), ("13", "13.3.1")] {
-        let tree = Tree::new();
-        gcc(&tree, "/gcc/bin/gcc", "13.3.1");
-        tree.file(&format!("/gcc/lib/gcc/x86_64-linux-gnu/{folder}/cc1"), "");
-        let report = with_path(&tree, &["/gcc/bin"]).report();
-        // The machine that runs the tests may have a toolkit of its own.
-        assert_eq!(
-            report.fact("compiler.version"),
-            if report.fact("toolkit").is_null() { quick } else { "13.3.1" }
-        );
-        assert_eq!(doctor().env("PATH", tree.path("/gcc/bin")).report().fact("compiler.version"), "13.3.1");
-    }
+fn a_quick_run_gives_a_compiler_the_version_that_a_full_run_does() {
+    let tree = Tree::new();
+    gcc(&tree, "/gcc/bin/gcc", "13.3.1");
+    tree.file("/gcc/lib/gcc/arm-none-eabi/10.3.1/cc1", "");
+    assert_eq!(with_path(&tree, &["/gcc/bin"]).report().fact("compiler.version"), "13.3.1");
+    // The system's own compiler is not started if its package says enough.
+    let own = |args: &[&str]| doctor().env("PATH", "/usr/bin").args(args).report().fact("compiler").clone();
+    assert_eq!(own(&["--quick"]), own(&[]));
 }

@@ -91,7 +91,7 @@ def side_by_side(doctor: str, peer: list[str], folder: Path, runs: int) -> None:
         floor = build(folder, name, body)
         if subprocess.run(floor, check=False).returncode == 0:
             commands[name] = floor
-    times = medians(commands, runs) | (medians({"peer": peer}, 5) if peer else {})
+    times = medians(commands | ({"peer": peer} if peer else {}), runs)
     for name, milliseconds in times.items():
         print(f"{name:8} {milliseconds:8.1f} ms")
     for mode, floor_name in ("default", "cuInit"), ("--quick", "NVML"):

@@ -72,6 +72,8 @@ impl Trace {
 thread_local! {
     static TRACE: RefCell<Trace> = RefCell::default();
     /// The field that [`watching`] waits for, until it is read.
+    // For Windows, Clippy overlooks the `const`.
+    #[cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
     static WATCHED: Cell<Option<&'static str>> = const { Cell::new(None) };
 }
 

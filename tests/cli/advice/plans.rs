@@ -137,6 +137,18 @@ fn in_the_text_each_command_follows_the_words_that_explain_it() {
 }
 
 #[test]
+fn the_warning_about_removed_packages_comes_before_the_commands() {
+    let debian = Machine::named("driver-only").on("debian debian 12").driver(
+        "535.216.01",
+        "12.2",
+        "proprietary",
+        "distro",
+    );
+    let text = debian.judge().args(["plan", "--want", "driver.version >=580"]).text();
+    assert_in_order(&text, &["proposes to remove", "sudo apt install", "Reboot afterwards"]);
+}
+
+#[test]
 fn the_text_does_not_promise_what_only_a_new_run_can_tell() {
     let hung =
         workstation().with("driver.nvml", json!({ "outcome": "hang", "message": "no answer in 10 s" }));

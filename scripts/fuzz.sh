@@ -42,7 +42,7 @@ seed() {
     case $target in
         system) files=(/etc/os-release /etc/group /etc/apt/sources.list.d/* /etc/yum.repos.d/* /proc/mounts) ;;
         loader) files=(/etc/ld.so.cache /usr/lib*/libdl.so.2 /usr/lib/*/libdl.so.2) ;;
-        arguments) grep -oP '^\| `\K[^`]+' docs/reference/facts.md | sed 'p; s/$/ >=12.4, <13/' | lines_to_files "$folder" ;;
+        arguments) grep -oP '^\| \x60\K[^\x60]+' docs/reference/facts.md | sed 'p; s/$/ >=12.4, <13/' | lines_to_files "$folder" ;;
         team-file) files=(profiles/*.toml) ;;
         report | fleet) files=(tests/fixtures/*.json) ;;
         explain) files=(checks/errors/*.toml tests/cli/explain/*.log) ;;

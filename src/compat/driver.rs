@@ -220,18 +220,6 @@ pub(super) fn lookups() -> Vec<Lookup> {
             |tables, (driver,): (Version,)| tables.branch_of(&driver).cloned(),
         ),
         Lookup::new(
-            "last_branch_for_kernel(kernel)",
-            "The last driver branch that builds for this kernel. Absent while the newest one does.",
-            |tables, (kernel,): (Version,)| {
-                let branches = tables.rows::<Branch>();
-                let (last, _) = branches
-                    .iter()
-                    .zip(branches.iter().skip(1))
-                    .find(|(_, next)| !tables.builds_for(next, &kernel))?;
-                Some(last.branch)
-            },
-        ),
-        Lookup::new(
             "driver_for_kernel(version, kernel)",
             "The later release of a driver's branch that this kernel needs. Absent if none is known.",
             |tables, (driver, kernel): (Version, Version)| {

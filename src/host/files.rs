@@ -11,7 +11,7 @@ use super::{Host, input, windows};
 use crate::facts::Fact;
 use crate::text;
 
-/// The largest file that is read whole. A dpkg database can reach tens of megabytes.
+/// The largest file that is read to its end. A dpkg database can reach tens of megabytes.
 const SIZE_LIMIT: u64 = 64 << 20;
 /// How much of a file that is not held whole is read at once.
 const PIECE: u64 = 32 << 10;

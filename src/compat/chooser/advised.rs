@@ -25,6 +25,8 @@ pub struct Advised {
     pub ceiling: Option<Limit>,
     /// The oldest releases for the newest GPU.
     pub floor: Option<Limit>,
+    /// The last driver branch that builds for this kernel. Absent while the newest one does.
+    pub last_branch_for_kernel: Option<u64>,
     /// The old GPUs that the driver for the others does not drive.
     pub left_out: Vec<String>,
     /// The folder of NVIDIA's CUDA repository for this system, such as `ubuntu2404/x86_64`.

@@ -101,9 +101,7 @@ fn best<'a>(machine: &Machine<'a>, is_allowed: impl Fn(&Branch) -> bool) -> Opti
     if machine.gpus.is_empty() && installed.is_none() {
         return None;
     }
-    // gVisor names a kernel of its own making, not its host's.
-    let is_imitated = machine.os.container_runtime.get().is_some_and(|runtime| runtime == "gvisor");
-    let kernel = machine.os.kernel.get().filter(|_| !machine.has_windows_driver() && !is_imitated);
+    let kernel = machine.driver_kernel();
     let builds = |branch: &&Branch| kernel.is_none_or(|kernel| machine.tables.builds_for(branch, kernel));
     let branches = machine.tables.rows::<Branch>().iter().filter(|branch| is_allowed(branch)).filter(builds);
     let mut offers: Vec<_> = branches

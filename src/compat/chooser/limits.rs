@@ -3,6 +3,7 @@
 use super::machine::Machine;
 use super::{Limit, jetpack};
 use crate::compat::cuda::CudaTargets;
+use crate::compat::driver::Branch;
 use crate::compat::jetson::Jetpack;
 use crate::facts::jetson::Jetson;
 use crate::version::Version;
@@ -30,6 +31,12 @@ pub fn floor(machine: &Machine) -> Option<Limit> {
         toolkit: toolkits_for(machine, capability).next().cloned(),
         jetpack: None,
     })
+}
+
+pub fn last_branch_for_kernel(machine: &Machine) -> Option<u64> {
+    let (tables, kernel) = (machine.tables, machine.driver_kernel()?);
+    let mut pairs = tables.rows::<Branch>().array_windows();
+    pairs.find(|[_, next]| !tables.builds_for(next, kernel)).map(|[last, _]| last.branch)
 }
 
 fn module_ceiling(machine: &Machine, jetson: &Jetson) -> Option<Limit> {

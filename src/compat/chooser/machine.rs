@@ -65,6 +65,12 @@ impl<'a> Machine<'a> {
             || self.os.wsl.get().is_some()
     }
 
+    /// The Linux that a driver has to build for. gVisor names one of its own making, not its host's.
+    pub fn driver_kernel(&self) -> Option<&Version> {
+        let is_imitated = self.os.container_runtime.get().is_some_and(|runtime| runtime == "gvisor");
+        self.os.kernel.get().filter(|_| !self.has_windows_driver() && !is_imitated)
+    }
+
     /// Whether the system's packages are for a cluster's administrators to change.
     pub fn on_cluster(&self) -> bool {
         self.os.cluster.get().is_some() && !self.facts.user.get().is_some_and(|user| user.is_root.is(true))

@@ -72,6 +72,7 @@ pub fn choose(question: &Question) -> Advised {
         },
         ceiling: limits::ceiling(&machine),
         floor: limits::floor(&machine),
+        last_branch_for_kernel: limits::last_branch_for_kernel(&machine),
         left_out: advised.driver.as_ref().map(|it| driver::left_out(&machine, it)).unwrap_or_default(),
         ..advised
     }
